@@ -1,0 +1,39 @@
+"""Find, count and compare the sounds in any collection of recordings."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from harken.bands.envelopes import Envelopes as Envelopes
+    from harken.bands.envelopes import band_envelopes as band_envelopes
+    from harken.bands.maps import BandMap as BandMap
+    from harken.core.errors import HarkenError as HarkenError
+    from harken.core.errors import InputError as InputError
+    from harken.workflows.demo import demo as demo
+    from harken.workflows.find import find as find
+    from harken.workflows.score import score as score
+
+__version__ = "0.1.0.dev0"
+
+# Imported on first use, so that `harken --help` loads no numerical library.
+_MODULES = {
+    "BandMap": "bands.maps",
+    "Envelopes": "bands.envelopes",
+    "HarkenError": "core.errors",
+    "InputError": "core.errors",
+    "band_envelopes": "bands.envelopes",
+    "demo": "workflows.demo",
+    "find": "workflows.find",
+    "score": "workflows.score",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'harken' has no attribute {name!r}")
+    return getattr(import_module(f"harken.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

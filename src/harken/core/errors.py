@@ -1,0 +1,27 @@
+"""The errors that a user can act on. Anything else is a bug and keeps its traceback."""
+
+from dataclasses import dataclass
+
+
+class HarkenError(Exception):
+    """A problem whose message names its cause and says what to change."""
+
+
+class InputError(HarkenError, ValueError):
+    """A file, table or option cannot be used as given."""
+
+
+class UnreadableAudioError(InputError):
+    """A file holds no audio that can be decoded. The message is the reason, without the path."""
+
+
+class CollectionError(HarkenError):
+    """The collection cannot be opened or written."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """A file that was passed over, or used only in part, and why."""
+
+    file: str
+    reason: str

@@ -1,0 +1,1 @@
+"""Running keyed tasks."""
