@@ -151,7 +151,7 @@ def _band(columns: Columns, numbers: Mapping[str, NDArray[np.float64]]) -> dict[
 def _channels(columns: Columns, channels: NDArray[np.float64]) -> Any:
     wrong = (channels < 0) | (channels > _MAX_CHANNEL) | (channels % 1 > 0)
     columns.table.refuse(wrong, columns.names.get("channel", ""), "Channels are whole numbers that count from 0.")
-    return pd.array(channels, dtype="Int64")
+    return pd.Series(channels, index=columns.table.cells.index).astype("Int64")
 
 
 def _verdicts(columns: Columns) -> Any:

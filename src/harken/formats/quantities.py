@@ -31,7 +31,7 @@ def read_numbers(table: Table, column: str, *, units: Mapping[str, float], unit:
     cells, scale = table.cells[column], units.get(unit, 1.0)
     if cells.dtype.kind in "iuf" or (mark == "." and cells.dtype.kind == "O"):
         with suppress(ValueError, TypeError):  # Plain numbers, the usual case, need no work per cell.
-            plain = cells.where(cells != "").to_numpy(dtype=float, na_value=np.nan)
+            plain: NDArray[np.float64] = cells.where(cells != "").to_numpy(dtype=float, na_value=np.nan)
             if not np.isinf(plain).any():
                 return plain * scale
     codes, distinct = pd.factorize(cells)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,7 @@ def write_raven(events: pd.DataFrame, path: Path, *, durations_s: Mapping[str, f
     file_starts_s = dict(zip(durations_s, np.cumsum([0.0, *durations_s.values()]), strict=False))
     shift_s = events["file"].map(file_starts_s).astype(float)
     seconds = "{:.9f}".format
-    selections = {
+    selections: dict[str, pd.Series[Any]] = {
         "Selection": pd.Series(range(1, len(events) + 1), index=events.index),
         "View": pd.Series("Spectrogram 1", index=events.index),
         "Channel": events["channel"].astype("Int64").fillna(0) + 1,

@@ -104,7 +104,7 @@ def read_workbook(path: Path, *, layout: Layout) -> Table:
         raise InputError(f"{path} has no sheet with a header row that Harken knows. {layout.advice}")
     if len(tables) > 1:
         raise InputError(f"{path} has a table on several sheets ({', '.join(tables)}). Hide or delete all but one.")
-    return Table(str(path), *tables.values())
+    return Table(str(path), tables.popitem()[1])
 
 
 def gather_rows(header: Sequence[str], rows: Iterable[list[Any]], *, source: str, first_row: int) -> pd.DataFrame:
