@@ -37,7 +37,7 @@ def read_header(path: Path) -> Header:
 
 
 def open_source(path: Path, *, is_sound: bool = False) -> Source:
-    """Open a file. `is_sound` spares the checks for damage where an earlier header showed no flaw."""
+    """Open a file. `is_sound` spares the pass over an Ogg file where an earlier header showed no flaw."""
     try:
         with ExitStack() as cleanup:
             file = cleanup.enter_context(open_file(path))
@@ -63,7 +63,7 @@ def _choose_source(path: Path, file: FileIO, *, is_sound: bool) -> Source:
 
         return Mp3Source(file, index)
     with file:
-        source = _open_sndfile(path, is_sound=is_sound) if head.startswith(_SNDFILE_MAGIC) else None
+        source = _open_sndfile(path) if head.startswith(_SNDFILE_MAGIC) else None
         if head.startswith(b"OggS"):
             if source is None:
                 raise UnreadableAudioError(NOT_AUDIO)
@@ -80,17 +80,17 @@ def _open_wav(path: Path, file: FileIO) -> Source:
     else:
         with file:
             suits_sndfile = riff.format_tag not in _MPEG_FORMAT_TAGS and not riff.flaw
-            source = (_open_sndfile(path, is_sound=False) if suits_sndfile else None) or _open_container(path, file)
+            source = (_open_sndfile(path) if suits_sndfile else None) or _open_container(path, file)
         source.header = replace(source.header, flaw=riff.flaw or source.header.flaw)
     if riff.guano:
         source.header = undo_expansion(source.header, riff.guano)
     return source
 
 
-def _open_sndfile(path: Path, *, is_sound: bool) -> Source | None:
+def _open_sndfile(path: Path) -> Source | None:
     from harken.audio.sndfile import open_sndfile
 
-    return open_sndfile(path, check_end=not is_sound)
+    return open_sndfile(path)
 
 
 def _open_container(path: Path, file: FileIO) -> Source:

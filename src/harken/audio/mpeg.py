@@ -58,9 +58,16 @@ def _layer3_kinds() -> dict[int, tuple[int, FrameSizes]]:
 
 
 def after_tags(file: FileIO, offset: int = 0) -> int:
-    """The first byte past any ID3v2 tags, whose pictures may hold anything."""
-    while len(tag := read_at(file, offset, 10)) == 10 and tag.startswith(b"ID3"):
-        offset += 10 + (tag[6] << 21 | tag[7] << 14 | tag[8] << 7 | tag[9])
+    """The first byte past any tags, whose pictures may hold anything."""
+    while len(tag := read_at(file, offset, 16)) == 16:
+        if tag.startswith(b"ID3"):
+            offset += 10 + (tag[6] << 21 | tag[7] << 14 | tag[8] << 7 | tag[9])
+        elif tag.startswith(b"APETAGEX"):
+            offset += 32 + int.from_bytes(tag[12:], "little")
+        elif tag.startswith(b"TAG"):
+            offset += 128
+        else:
+            break
     return offset
 
 
@@ -83,7 +90,9 @@ def index_mpeg(path: Path, version: tuple[int, int]) -> MpegIndex | None:
     flaw = None
     if scan.first_gap is not None:
         gap_s = scan.first_gap * frame_samples / rate_hz
-        flaw = f"Bytes that are not audio were passed over, first at {gap_s:.1f} s; later times may be early."
+        flaw = (
+            f"A part at {gap_s:.1f} s is damaged or has another sample rate. It is left out; later times may be early."
+        )
     elif stated_frames > scan.n_frames + 1:
         flaw = CUT_SHORT
     header = Header(rate_hz, max(n_samples, 0), 2 if scan.has_stereo else 1, flaw=flaw)
@@ -121,6 +130,7 @@ class _Scan:
                 at, is_lost = self._count(data, at, limit, offset)
             offset += at
         self.block_offsets.append(self._end)
+        self._note_gap(file, offset - _LOOK_AHEAD_BYTES)
 
     def _count(self, data: bytes, at: int, limit: int, offset: int) -> tuple[int, bool]:
         size_of, n_frames, end, first = self._sizes.get, self.n_frames, len(data), at
@@ -141,10 +151,13 @@ class _Scan:
         found = _next_run(data, at + (offset + at == self._end), limit, self._sizes)
         if found is None:
             return limit
-        # Tags stand between files that were joined end to end; they take no time.
-        if self.first_gap is None and read_at(file, self._end, 3) not in (b"ID3", b"TAG", b"APE"):
-            self.first_gap = self.n_frames
+        self._note_gap(file, offset + found)
         return found
+
+    def _note_gap(self, file: FileIO, stop: int) -> None:
+        # Tags stand between files that were joined end to end; they take no time.
+        if self.first_gap is None and after_tags(file, self._end) < stop:
+            self.first_gap = self.n_frames
 
 
 def _key(data: bytes, at: int) -> int:

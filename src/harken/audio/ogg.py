@@ -1,16 +1,20 @@
 """A check of an Ogg file's pages. libsndfile drops bad pages and later streams without a word."""
 
+import re
 import struct
 import zlib
 from dataclasses import replace
 from io import BufferedReader, FileIO
 from typing import BinaryIO
 
-from harken.audio.source import read_at
+from harken.audio.source import file_version, read_at
 from harken.core.recordings import Header
 
 _PAGE = struct.Struct("<4sxBqIIIB")
+_GRANULE = re.compile(rb"OggS\0[\0-\7](.{8})", re.DOTALL)
 _LAST_PAGE = 4
+_MAX_PAGE_BYTES = 65_307
+_MAX_PAGE_SAMPLES = 255 * 4096
 _MIRRORED = bytes(int(f"{byte:08b}"[::-1], 2) for byte in range(256))
 _OPUS_CLOCK_HZ = 48_000
 
@@ -30,6 +34,15 @@ def sound_part(file: FileIO, stated: Header) -> Header:
     n_samples = max(min(granule, stated.n_samples), 0)
     flaw = f"The file {fault} at {n_samples / stated.rate_hz:.1f} s; only the audio before that is used."
     return replace(stated, n_samples=n_samples, flaw=flaw)
+
+
+def last_page_samples(file: FileIO) -> int:
+    """How many samples end in the last page of a Vorbis stream."""
+    size, _ = file_version(file)
+    tail = read_at(file, max(size - 2 * _MAX_PAGE_BYTES, 0), 2 * _MAX_PAGE_BYTES)
+    granules = [int.from_bytes(found, "little", signed=True) for found in _GRANULE.findall(tail)]
+    ends = [granule for granule in granules if granule >= 0][-2:]
+    return abs(ends[1] - ends[0]) if len(ends) == 2 else _MAX_PAGE_SAMPLES
 
 
 def _first_fault(pages: BinaryIO) -> tuple[int, str | None]:

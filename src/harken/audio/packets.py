@@ -66,9 +66,9 @@ def open_container(path: Path) -> tuple[InputContainer, av.AudioStream]:
 
 
 def read_packets(container: InputContainer, stream: av.AudioStream) -> Iterator[Packet]:
-    """Whole packets, up to the end of the file or to where it stops making sense."""
+    """Packets, up to the end of the file or to where it stops making sense."""
     try:
-        yield from (packet for packet in container.demux(stream) if packet.duration and not packet.is_corrupt)
+        yield from (packet for packet in container.demux(stream) if packet.duration)
     except av.FFmpegError:
         return
 
@@ -86,7 +86,8 @@ def index_packets(path: Path, version: tuple[int, int]) -> PacketIndex:
         packets = read_packets(container, stream)
         first = next(packets, None)
         if first is None:
-            raise UnreadableAudioError(NO_AUDIO)
+            # FFmpeg takes the name's word for the format, so it opens any bytes called `.flac`.
+            raise UnreadableAudioError(NO_AUDIO if stream.codec_context.sample_rate else NOT_AUDIO)
         try:
             frame = decode_packets(stream, [first])[0][0]
         except (av.FFmpegError, IndexError) as error:
@@ -163,4 +164,4 @@ def _scanned_marks(stream: av.AudioStream, packets: Iterator[Packet], clock: _Cl
     n_samples = min(sample, last_start + clock.length(recent[-1]))
     is_estimate = stream.start_time is None
     is_cut = not is_estimate and (stream.duration or 0) * clock.per_tick > n_samples + 2 * clock.gap_samples
-    return marks, n_samples, CUT_SHORT if is_cut else flaw
+    return marks, n_samples, CUT_SHORT if is_cut or recent[-1].is_corrupt else flaw

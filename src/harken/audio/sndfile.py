@@ -3,27 +3,30 @@
 import os
 import re
 import sys
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import soundfile
 
-from harken.audio.source import CUT_SHORT, BlockSource, Samples, Source, damaged, make_finite
+from harken.audio.ogg import last_page_samples
+from harken.audio.source import CUT_SHORT, BlockSource, Samples, Source, damaged, make_finite, open_file
 from harken.core.recordings import Header
 
 _OVERLONG_CHUNK = re.compile(r"^\s*(?:SSND|riff|Data Size)\s*: (\d+) \(should be (\d+)\)", re.MULTILINE)
 _STEP_VALUES = 1 << 20
-_OPUS_BLOCK_S = 4
+_VORBIS_WINDOW = 8192
+_OPUS_BLOCK_S = 2
 _OPUS_RUN_UP_S = 0.25
 
 
-def open_sndfile(path: Path, *, check_end: bool) -> Source | None:
-    """None if libsndfile cannot open the file or, where asked, cannot reach the end that its header gives."""
+def open_sndfile(path: Path) -> Source | None:
+    """None if libsndfile cannot open the file or cannot reach the end that its header gives."""
     try:
         source = _StreamSource(path)
     except soundfile.LibsndfileError:
         return None
-    if check_end and not source.reaches_end():
+    if not source.reaches_end():
         source.close()
         return None
     return _OpusSource(source) if source.subtype == "OPUS" else source
@@ -31,6 +34,7 @@ def open_sndfile(path: Path, *, check_end: bool) -> Source | None:
 
 class _StreamSource:
     def __init__(self, path: Path) -> None:
+        self._path = path
         self._name = str(path) if sys.platform == "win32" else os.fsencode(path)
         self._file = file = soundfile.SoundFile(self._name)
         self._position: int | None = 0
@@ -50,12 +54,23 @@ class _StreamSource:
         except soundfile.LibsndfileError:
             return False
 
-    def rewind(self) -> None:
-        """Start afresh. In Ogg, a decoder that has been used lands on other samples than a new one."""
-        if self._position != 0:
+    def _seek(self, start: int) -> None:
+        # In Ogg, a decoder that has been used lands on other samples than a new one.
+        if self._position is None or (self._position and self._file.format == "OGG"):
             self._file.close()
             self._file = soundfile.SoundFile(self._name)
-            self._position = 0
+        landing = min(start, self._last_exact_seek)
+        self._file.seek(landing)
+        if landing < start:
+            self._file.read(start - landing, dtype="float32")
+
+    @cached_property
+    def _last_exact_seek(self) -> int:
+        """A seek into the last page of Vorbis is off by the samples that the page trims from the end."""
+        if self.subtype != "VORBIS":
+            return int(self._file.frames)
+        with open_file(self._path) as file:
+            return max(int(self._file.frames) - last_page_samples(file) - _VORBIS_WINDOW, 0)
 
     def read(self, start: int, stop: int) -> Samples:
         out = np.empty((stop - start, self.header.n_channels), np.float32)
@@ -70,9 +85,7 @@ class _StreamSource:
     def _fill(self, out: Samples, start: int) -> bool:
         try:
             if self._position != start:
-                if self._position is None or self._file.format == "OGG":
-                    self.rewind()
-                self._file.seek(start)
+                self._seek(start)
             self._position = start + len(out)
             if self.subtype == "PCM_16":
                 values = self._file.read(len(out), dtype="int16", always_2d=True)

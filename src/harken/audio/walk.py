@@ -14,7 +14,7 @@ _SUFFIXES = frozenset(
     | {".mp4", ".m4v", ".mov", ".3gp"}
 )
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
-_COLLECTION_MARK = "collection.sqlite"
+_COLLECTION_MARK = "harken.sqlite"
 
 
 def is_audio_name(path: Path | str) -> bool:
