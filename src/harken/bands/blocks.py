@@ -1,0 +1,99 @@
+"""The filter bank's compiled core: sixteen overlapping blocks of one signal at a time, one in each vector lane."""
+
+import math
+
+import numpy as np
+
+from harken.bands.fourier import POINT, get, put, times, transform, untangle
+from harken.bands.lanes import LANES, aligned_floats, inner, kernel, load, splat, store, transpose
+from harken.bands.plan import Plan
+from harken.core.arrays import Doubles, Floats, Ints
+
+Scratch = tuple[Floats, Floats, Floats, Floats, Floats]
+
+
+def scratch_for(plan: Plan) -> Scratch:
+    """Working memory for one thread: the spectrum, the phase ramp, one band, its power, and a tile of output."""
+    longest = int(plan.rungs[-1, 0])
+    return (
+        aligned_floats(plan.block_samples * LANES + POINT),
+        aligned_floats(int(plan.bands[:, 1].max()) * POINT),
+        aligned_floats(longest * POINT),
+        aligned_floats(longest * LANES),
+        aligned_floats(plan.block_frames * LANES * LANES),
+    )
+
+
+@kernel
+def filter_blocks(samples: Floats, starts: Ints, delays: Doubles, plan: Plan, scratch: Scratch, out: Floats) -> None:
+    """Fill `out` from the blocks at `starts + delays` samples, LANES of them for each LANES * block_frames rows."""
+    spectrum, ramp, signal, power, tile = scratch
+    n_bands, n_frames = out.shape[1], plan.block_frames
+    tile_rows = np.arange(LANES) * LANES
+    for first in range(0, len(starts), LANES):
+        rows = starts[first : first + LANES]
+        for at in range(0, plan.block_samples, LANES):
+            transpose(samples, rows, at, spectrum, at * LANES, LANES)
+        transform(spectrum, plan.block_samples // 2, plan.half_twiddles)
+        untangle(spectrum, plan.places, plan.whole_twiddles)
+        _fill_ramp(ramp, delays[first : first + LANES], plan.block_samples)
+        for group in range(0, n_bands, LANES):
+            count = min(LANES, n_bands - group)
+            for band in range(count):
+                _band_power(spectrum, ramp, plan, group + band, signal, power)
+                _smooth(power, plan, plan.bands[group + band, 2], tile, band * LANES)
+            for frame in range(n_frames):
+                row, at = first * n_frames + frame, frame * LANES * LANES
+                if count == LANES:
+                    transpose(tile, tile_rows, at, out, row * n_bands + group, n_frames * n_bands)
+                else:
+                    for lane in range(LANES):
+                        for band in range(count):
+                            out[row + lane * n_frames, group + band] = tile[at + band * LANES + lane]
+
+
+@inner
+def _fill_ramp(ramp: Floats, delays: Doubles, size: int) -> None:
+    """Frames rarely start on a sample: a phase that grows with the bin moves each lane by its fraction of one."""
+    for lane in range(LANES):
+        angle = 2 * math.pi * delays[lane] / size
+        turn, phase = complex(math.cos(angle), math.sin(angle)), complex(1, 0)
+        for at in range(lane, len(ramp), POINT):
+            ramp[at], ramp[at + LANES] = phase.real, phase.imag
+            phase *= turn
+
+
+@inner
+def _band_power(spectrum: Floats, ramp: Floats, plan: Plan, band: int, signal: Floats, power: Floats) -> None:
+    first, count, rung = plan.bands[band, 0], plan.bands[band, 1], plan.bands[band, 2]
+    length, offset = plan.rungs[rung, 0], plan.rungs[rung, 2]
+    bins, gains, moments = plan.bins, plan.gains, plan.rung_times
+    for k in range(count):
+        row = np.uint64(first + k)
+        real, imaginary = get(spectrum, bins[row])
+        put(signal, k, times((real * splat(gains[row, 0]), imaginary * splat(gains[row, 1])), get(ramp, k)))
+    for k in range(count, length):
+        put(signal, k, (splat(0), splat(0)))
+    transform(signal, length, plan.rung_twiddles[2 * offset :])
+    for k in range(length):
+        real, imaginary = get(signal, k)
+        store(power, moments[np.uint64(offset + k)] * LANES, real * real + imaginary * imaginary)
+
+
+@inner
+def _smooth(power: Floats, plan: Plan, rung: int, tile: Floats, column: int) -> None:
+    taps, offset, weights, last = plan.rungs[rung, 1], plan.rungs[rung, 3], plan.weights, plan.block_frames - 1
+    # Four frames at once, because one sum would wait on its own additions.
+    for frame in range(0, last + 1, 4):
+        a, b, c, d = frame, min(frame + 1, last), min(frame + 2, last), min(frame + 3, last)
+        firsts = plan.first_taps[rung, a], plan.first_taps[rung, b], plan.first_taps[rung, c], plan.first_taps[rung, d]
+        sum_a = sum_b = sum_c = sum_d = splat(0)
+        for tap in range(taps):
+            sum_a = sum_a + load(power, (firsts[0] + tap) * LANES) * splat(weights[np.uint64(offset + a * taps + tap)])
+            sum_b = sum_b + load(power, (firsts[1] + tap) * LANES) * splat(weights[np.uint64(offset + b * taps + tap)])
+            sum_c = sum_c + load(power, (firsts[2] + tap) * LANES) * splat(weights[np.uint64(offset + c * taps + tap)])
+            sum_d = sum_d + load(power, (firsts[3] + tap) * LANES) * splat(weights[np.uint64(offset + d * taps + tap)])
+        store(tile, a * LANES * LANES + column, sum_a)
+        store(tile, b * LANES * LANES + column, sum_b)
+        store(tile, c * LANES * LANES + column, sum_c)
+        store(tile, d * LANES * LANES + column, sum_d)

@@ -1,0 +1,46 @@
+"""The SHARK filter bank on an array."""
+
+from dataclasses import dataclass
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harken.bands.bank import Bank, Signal
+from harken.bands.maps import BandMap
+from harken.core.arrays import Doubles, Floats
+from harken.core.errors import InputError
+
+
+@dataclass(frozen=True, slots=True)
+class Envelopes:
+    """`power[i, k]` is the mean square in the band at `centers_hz[k]`, around (i + 1/2) / `clock_hz` seconds."""
+
+    power: Floats
+    centers_hz: Doubles
+    clock_hz: float
+
+
+def band_envelopes(
+    samples: ArrayLike, *, rate_hz: int, bands: BandMap | None = None, clock_hz: float = 250, workers: int | None = None
+) -> Envelopes:
+    """The power in each band of one channel, on a clock that does not depend on the sample rate.
+
+    `bands` defaults to SHARK's 250 Hz bands; those that reach above `rate_hz / 2` are left out.
+    `workers` defaults to all cores, and does not change the result.
+    """
+    mono = np.asarray(samples)
+    if mono.ndim != 1 or mono.dtype.kind not in "fiu":
+        raise InputError(f"Give one channel of real samples, not {mono.dtype} of shape {mono.shape}.")
+    if not (rate_hz > 0 and float(rate_hz).is_integer()):
+        raise InputError(f"The sample rate must be a positive whole number of hertz, not {rate_hz!r}.")
+    bank = Bank(int(rate_hz), (bands or BandMap.shark(rate_hz / 2)).below(rate_hz / 2), float(clock_hz))
+    if not len(mono):
+        return Envelopes(np.empty((0, len(bank.bands)), np.float32), bank.bands.centers_hz, bank.clock_hz)
+    signal = Signal(lambda start, stop: mono[start:stop], len(mono))
+    workers = max(workers or numba.config.NUMBA_NUM_THREADS, 1)
+    power = bank.power(signal, 0, bank.n_frames(len(mono)), workers=workers)
+    # One bad sample spoils every cell of its block, so one band shows it.
+    if not np.isfinite(power[:, 0]).all():
+        raise InputError("The samples hold NaN or infinity. Replace those first, as numpy.nan_to_num does.")
+    return Envelopes(power, bank.bands.centers_hz, bank.clock_hz)

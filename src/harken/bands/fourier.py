@@ -1,0 +1,155 @@
+"""Fourier transforms of sixteen signals at once, one in each vector lane.
+
+A point is LANES real parts followed by LANES imaginary parts. Transforms run in place and leave their bins in
+scrambled order: a point fills whole cache lines, so looking a bin up costs less than sorting them would.
+"""
+
+import numpy as np
+
+from harken.bands.lanes import LANES, Lanes, inner, kernel, load, splat, store
+from harken.core.arrays import Floats, Ints
+
+POINT = 2 * LANES
+Point = tuple[Lanes, Lanes]
+SIZES = np.unique([4 * 2**twos * 3**threes for twos in range(24) for threes in range(3)])
+"""The lengths that can be transformed."""
+
+_POINTS_IN_FIRST_CACHE = 256
+
+
+def twiddles(size: int) -> Floats:
+    """exp(-2 pi j k / size) for each k, as (real, imaginary) pairs."""
+    return np.exp(-2j * np.pi / size * np.arange(size)).astype(np.complex64).view(np.float32)
+
+
+@inner
+def _radix(span: int) -> int:
+    if span % 3 == 0:
+        return 3
+    return 2 if span & 0x2AAAAAAA else 4
+
+
+@kernel
+def bin_places(size: int) -> Ints:
+    """The point at which `transform` leaves each bin."""
+    places = np.empty(size, np.int64)
+    for k in range(size):
+        span, rest, place = size, k, 0
+        while span > 1:
+            radix = _radix(span)
+            span //= radix
+            place += rest % radix * span
+            rest //= radix
+        places[k] = place
+    return places
+
+
+@inner
+def get(data: Floats, point: int) -> Point:
+    return load(data, point * POINT), load(data, point * POINT + LANES)
+
+
+@inner
+def put(data: Floats, point: int, value: Point) -> None:
+    store(data, point * POINT, value[0])
+    store(data, point * POINT + LANES, value[1])
+
+
+@inner
+def times(a: Point, b: Point) -> Point:
+    return a[0] * b[0] - a[1] * b[1], a[0] * b[1] + a[1] * b[0]
+
+
+@inner
+def _twiddle(table: Floats, k: int) -> Point:
+    return splat(table[np.uint64(2 * k)]), splat(table[np.uint64(2 * k + 1)])
+
+
+@inner
+def _cross(a: Point, b: Point) -> tuple[Point, Point]:
+    """a + b and a - b."""
+    return (a[0] + b[0], a[1] + b[1]), (a[0] - b[0], a[1] - b[1])
+
+
+@inner
+def _cross_turned(a: Point, b: Point) -> tuple[Point, Point]:
+    """a - jb and a + jb."""
+    return (a[0] + b[1], a[1] - b[0]), (a[0] - b[1], a[1] + b[0])
+
+
+@inner
+def _pass2(data: Floats, at: int, gap: int, table: Floats, step: int) -> None:
+    for k in range(gap):
+        total, difference = _cross(get(data, at + k), get(data, at + k + gap))
+        put(data, at + k, total)
+        put(data, at + k + gap, times(difference, _twiddle(table, k * step)))
+
+
+@inner
+def _pass3(data: Floats, at: int, gap: int, table: Floats, step: int) -> None:
+    half, sine = splat(0.5), splat(0.75**0.5)
+    for k in range(gap):
+        a = get(data, at + k)
+        total, difference = _cross(get(data, at + k + gap), get(data, at + k + 2 * gap))
+        middle = a[0] - half * total[0], a[1] - half * total[1]
+        b, c = _cross_turned(middle, (sine * difference[0], sine * difference[1]))
+        put(data, at + k, (a[0] + total[0], a[1] + total[1]))
+        put(data, at + k + gap, times(b, _twiddle(table, k * step)))
+        put(data, at + k + 2 * gap, times(c, _twiddle(table, 2 * k * step)))
+
+
+@inner
+def _pass4(data: Floats, at: int, gap: int, table: Floats, step: int) -> None:
+    for k in range(gap):
+        even_total, even_difference = _cross(get(data, at + k), get(data, at + k + 2 * gap))
+        odd_total, odd_difference = _cross(get(data, at + k + gap), get(data, at + k + 3 * gap))
+        a, c = _cross(even_total, odd_total)
+        b, d = _cross_turned(even_difference, odd_difference)
+        if k:
+            b = times(b, _twiddle(table, k * step))
+            c = times(c, _twiddle(table, 2 * k * step))
+            d = times(d, _twiddle(table, 3 * k * step))
+        put(data, at + k, a)
+        put(data, at + k + gap, b)
+        put(data, at + k + 2 * gap, c)
+        put(data, at + k + 3 * gap, d)
+
+
+@kernel
+def transform(data: Floats, size: int, table: Floats) -> None:
+    """Transform the first `size` points, depth first so that most passes stay in the processor's cache."""
+    leaf = size
+    while leaf > _POINTS_IN_FIRST_CACHE:
+        leaf //= _radix(leaf)
+    for first in range(0, size, leaf):
+        span, step = size, 1
+        while span > 1:
+            radix = _radix(span)
+            gap = span // radix
+            if span <= leaf or first % span == 0:
+                at = first
+                while at < first + leaf:
+                    if radix == 4:
+                        _pass4(data, at, gap, table, step)
+                    elif radix == 3:
+                        _pass3(data, at, gap, table, step)
+                    else:
+                        _pass2(data, at, gap, table, step)
+                    at += span
+            span, step = gap, step * radix
+
+
+@inner
+def untangle(data: Floats, places: Ints, table: Floats) -> None:
+    """Turn the transform of even + j odd samples into twice the spectrum of the real signal.
+
+    `table` holds the twiddles of the real length. The bin at the Nyquist frequency goes in one more point at the end.
+    """
+    size = len(places)
+    for k in range(size // 2 + 1):
+        mirror = places[size - k] if k else 0
+        a, b = get(data, places[k]), get(data, mirror)
+        even = a[0] + b[0], a[1] - b[1]
+        odd = times((a[1] + b[1], b[0] - a[0]), _twiddle(table, k))
+        put(data, mirror if k else size, (even[0] - odd[0], odd[1] - even[1]))
+        put(data, places[k], (even[0] + odd[0], even[1] + odd[1]))
