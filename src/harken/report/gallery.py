@@ -1,0 +1,114 @@
+"""Which events get a card. Their number is bounded, so the size of a report does not follow the number of hits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from harken.core.arrays import Doubles
+from harken.core.recordings import Recording
+from harken.report.cards import Band, Card, Event, make_card
+
+MOST_LABELS = 10
+_SOUND_BUDGET_S = 200
+_LONGEST_SOUND_S = 8
+
+Kind = Literal["examples", "best", "spread", "weaker", "negatives"]
+
+
+class _Quota(NamedTuple):
+    examples: int
+    best: int
+    spread: int
+    weaker: int
+
+
+_QUOTAS = {1: _Quota(8, 12, 12, 8), 2: _Quota(8, 8, 8, 4), 4: _Quota(4, 4, 4, 4), MOST_LABELS: _Quota(2, 2, 2, 2)}
+
+
+class _Pick(NamedTuple):
+    kind: Kind
+    table: pd.DataFrame
+    positions: Sequence[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Shelf:
+    kind: Kind
+    cards: list[Card]
+    total: int
+
+
+def galleries(
+    labels: Sequence[str],
+    *,
+    hits: pd.DataFrame,
+    weaker: pd.DataFrame,
+    examples: pd.DataFrame,
+    recordings: Mapping[str, Recording],
+) -> tuple[dict[str, list[Shelf]], Shelf]:
+    """The shelves of cards for each of the first labels, and a shelf of negative examples."""
+    labels = labels[:MOST_LABELS]
+    quota = next(quota for most, quota in _QUOTAS.items() if len(labels) <= most)
+    is_negative = examples["negative"].astype(bool)
+    tables = examples[~is_negative], hits, weaker
+    picks = {label: _picks(*(table[table["label"] == label] for table in tables), quota=quota) for label in labels}
+    negatives = _Pick("negatives", examples[is_negative], _evenly(0, int(is_negative.sum()), max(quota.examples, 4)))
+    n_cards = len(negatives.positions) + sum(len(pick.positions) for own in picks.values() for pick in own)
+    longest_sound_s = min(_SOUND_BUDGET_S / max(n_cards, 1), _LONGEST_SOUND_S)
+
+    def shelf(pick: _Pick, usual: Band | None) -> Shelf:
+        cards = [make_card(event, usual=usual, longest_sound_s=longest_sound_s) for event in _events(pick, recordings)]
+        return Shelf(pick.kind, cards, len(pick.table))
+
+    usual = {label: _usual_band(own) for label, own in picks.items()}
+    shelves = {label: [shelf(pick, usual[label]) for pick in own if pick.positions] for label, own in picks.items()}
+    return shelves, shelf(negatives, usual[labels[0]] if len(labels) == 1 else None)
+
+
+def _picks(examples: pd.DataFrame, hits: pd.DataFrame, weaker: pd.DataFrame, *, quota: _Quota) -> list[_Pick]:
+    fits = len(hits) <= quota.best + quota.spread
+    n_best = len(hits) if fits else quota.best
+    return [
+        _Pick("examples", examples, _evenly(0, len(examples), quota.examples)),
+        _Pick("best", hits, range(n_best)),
+        _Pick("spread", hits, [] if fits else _evenly(n_best - 1, len(hits), quota.spread + 1)[1:]),
+        _Pick("weaker", weaker, range(min(len(weaker), quota.weaker))),
+    ]
+
+
+def _evenly(start: int, stop: int, most: int) -> list[int]:
+    """Up to `most` positions, the first and the last among them."""
+    return [round(position) for position in np.linspace(start, stop - 1, min(most, stop - start)).tolist()]
+
+
+def _usual_band(picks: Sequence[_Pick]) -> Band | None:
+    edges_hz = np.concatenate([_edges_hz(pick.table.iloc[list(pick.positions)]) for pick in picks])
+    known_hz = edges_hz[np.isfinite(edges_hz).all(axis=1)]
+    if not len(known_hz):
+        return None
+    return float(np.percentile(known_hz[:, 0], 10)), float(np.percentile(known_hz[:, 1], 90))
+
+
+def _edges_hz(table: pd.DataFrame) -> Doubles:
+    return table[["low_hz", "high_hz"]].astype(float).to_numpy()
+
+
+def _events(pick: _Pick, recordings: Mapping[str, Recording]) -> Iterator[Event]:
+    chosen = pick.table.iloc[list(pick.positions)]
+    is_hit = pick.kind in ("best", "spread")
+    for position, row, edges_hz in zip(pick.positions, chosen.to_dict("records"), _edges_hz(chosen), strict=True):
+        recording = recordings[row["file"]]
+        low_hz, high_hz = np.where(np.isnan(edges_hz), (0, recording.header.nyquist_hz), edges_hz).tolist()
+        yield Event(
+            recording,
+            channel=0 if pd.isna(row["channel"]) else int(row["channel"]),
+            start_s=row["start_s"],
+            end_s=row["end_s"],
+            band=None if np.isnan(edges_hz).all() else (low_hz, high_hz),
+            label=row["label"],
+            score=row["score"] if is_hit or pick.kind == "weaker" else None,
+            rank=position + 1 if is_hit else None,
+        )

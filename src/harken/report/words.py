@@ -1,0 +1,39 @@
+"""Numbers as people read them."""
+
+import math
+
+_FINEST_DECIMALS = 6
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def duration(seconds: float) -> str:
+    """In the unit that suits it, from milliseconds to hours."""
+    for unit, size_s, from_s in (("h", 3600, 5400), ("min", 60, 120), ("s", 1, 0.9995)):
+        if seconds >= from_s:
+            return f"{_three_figures(seconds / size_s)} {unit}"
+    return f"{_three_figures(seconds * 1000)} ms"
+
+
+def clock(seconds: float, *, step_s: float = 1) -> str:
+    """A place in a recording as `m:ss` or `h:mm:ss`, with the decimals that `step_s` needs."""
+    decimals = min(max(math.ceil(-math.log10(step_s) - 1e-9), 0), _FINEST_DECIMALS)
+    whole, fraction = divmod(round(seconds * 10**decimals), 10**decimals)
+    hours, rest = divmod(whole, 3600)
+    text = f"{hours}:{rest // 60:02}:{rest % 60:02}" if hours else f"{rest // 60}:{rest % 60:02}"
+    return f"{text}.{fraction:0{decimals}}" if decimals else text
+
+
+def band(low_hz: float, high_hz: float) -> str:
+    unit, size_hz = frequency_unit(high_hz)
+    return f"{round(low_hz / size_hz, 1):g}\N{EN DASH}{round(high_hz / size_hz, 1):g} {unit}"
+
+
+def frequency_unit(high_hz: float) -> tuple[str, int]:
+    return ("kHz", 1000) if high_hz >= 1500 else ("Hz", 1)
+
+
+def _three_figures(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
