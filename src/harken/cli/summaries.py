@@ -1,0 +1,77 @@
+"""Results as a few lines for a person, or as JSON for a script."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from harken.cli.text import columns, counted, duration, plain
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from harken.workflows.demo import DemoResult
+    from harken.workflows.score import Scores
+
+_SHOWN = 10
+_MEASURES = ["label", "truth", "found", "false", "missed", "precision", "recall", "f1", "ap", "tight_ap"]
+
+
+def find_json(hits: "DataFrame") -> dict[str, Any]:
+    facts = {key: hits.attrs[key] for key in ("set", "recordings", "hours", "problems", "written")}
+    return facts | {"events": len(hits), "hits": json.loads(hits.to_json(orient="records"))}
+
+
+def find_lines(hits: "DataFrame") -> Iterator[str]:
+    searched = f"{counted(hits.attrs['recordings'], 'recording')} ({duration(hits.attrs['hours'] * 3600)})"
+    yield f"{counted(len(hits), 'hit')} in {searched}, saved as the set {plain(hits.attrs['set'])}."
+    if len(hits):
+        yield from ("", *_best_hits(hits))
+    else:
+        yield "Add --top 20 to see the closest matches."
+    yield from _problem_lines(hits.attrs["problems"])
+    yield from written_lines(hits.attrs["written"])
+
+
+def score_lines(scores: "Scores") -> Iterator[str]:
+    yield f"Matched at IoU {scores.min_iou:g}. All but AP count the hits that score {scores.threshold:g} or more."
+    table = scores.table if len(scores.table) > 2 else scores.table.head(1)  # One label's mean would repeat it.
+    rows = [[_cell(value) for value in row] for row in table[_MEASURES].itertuples(index=False)]
+    yield from ("", *columns(_MEASURES, rows, text_columns=1))
+
+
+def demo_lines(demo: "DemoResult") -> Iterator[str]:
+    yield f"The audio in {plain(str(demo.folder))} is generated, so every true event is known."
+    yield from (*find_lines(demo.hits), "", *score_lines(demo.scores), "")
+    yield f"Open {plain(str(demo.report))} to see and hear the hits."
+
+
+def written_lines(paths: Sequence[str]) -> Iterator[str]:
+    if paths:
+        yield ""
+    yield from (f"Wrote {plain(path)}" for path in paths[:_SHOWN])
+    yield from _more(len(paths), "--json lists them all")
+
+
+def _best_hits(hits: "DataFrame") -> Iterator[str]:
+    rows = [
+        [hit["file"], hit["label"], f"{hit['start_s']:.3f}", f"{hit['end_s']:.3f}", f"{hit['score']:.2f}"]
+        for hit in hits.head(_SHOWN).to_dict("records")
+    ]
+    yield from columns(["file", "label", "start_s", "end_s", "score"], rows, text_columns=2)
+    yield from _more(len(hits), "--out FILE.csv has them all")
+
+
+def _problem_lines(problems: Sequence[Mapping[str, str]]) -> Iterator[str]:
+    if problems:
+        yield from ("", f"{counted(len(problems), 'problem')}:")
+    yield from (plain(f"  {problem['file']}: {problem['reason']}") for problem in problems[:_SHOWN])
+    yield from _more(len(problems), "--json and --report list them all")
+
+
+def _more(count: int, hint: str) -> Iterator[str]:
+    if count > _SHOWN:
+        yield f"  and {count - _SHOWN:,} more ({hint})"
+
+
+def _cell(value: object) -> str:
+    return f"{value:.3f}".replace("nan", "-") if isinstance(value, float) else str(value)
