@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -34,6 +35,8 @@ def whole_file(path: Path) -> Iterator[Path]:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield partial
+            if target.exists():
+                shutil.copymode(target, partial)  # A private file stays private.
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

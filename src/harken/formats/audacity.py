@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice, repeat
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -13,14 +14,14 @@ from harken.core.output import check_output, whole_folder
 from harken.formats.cells import map_cells, one_line
 from harken.formats.tables import Table, gather_rows, lines_of
 
-_FIRST_LINE = re.compile(rb"\s*(?:\Z|[-+]?\d[\d.,:eE+-]* *\t *[-+]?\d)")
+_FIRST_LINE = re.compile(rb"\s*(?:\Z|[-+]?\d[\d.,:eE+-]* *\t(?![\t\r\n]{2}))")
 _COLUMNS = ["start_s", "end_s", "label", "low_hz", "high_hz"]
 _UNBOUNDED = re.compile(r"-1(?:[.,]0*)?")
 _MANIFEST = ".harken-labels.json"
 
 
 def is_audacity(text: bytes) -> bool:
-    """Whether the text starts with two times. An empty file is a track without labels."""
+    """Whether the text starts with a time and a tab. An empty file is a track without labels."""
     return bool(_FIRST_LINE.match(text))
 
 
@@ -65,20 +66,20 @@ def check_label_folder(folder: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 def _rows(text: bytes, source: str) -> Iterator[list[str]]:
-    """One row per line, so that row numbers are line numbers; a band's line is emptied into the row above."""
-    above: list[str] | None = None
+    """One row per line, so that row numbers are line numbers; a band's line is emptied into its label's row."""
+    label: list[str] = []
+    held = 0  # The label's line and the emptied ones after it, kept back since a band may still follow.
     for number, line in enumerate(lines_of(text), start=1):
         first, second, rest = [*line.rstrip("\r\n").split("\t", 2), "", ""][:3]
-        row = [first, second, rest, "", ""]
         if first.strip() == "\\":
-            if not above or not above[0].strip():
+            if not label or any(label[3:]):
                 raise InputError(f"{source}, row {number}: this frequency range follows no label. Delete the line.")
-            above[3:] = ["" if _UNBOUNDED.fullmatch(bound.strip()) else bound for bound in (second, rest)]
-            row = []
-        if above is not None:
-            yield above
-        above = row
-    yield above or []
+            label[3:] = ["" if _UNBOUNDED.fullmatch(bound.strip()) else bound for bound in (second, rest)]
+        elif line.strip():
+            yield from islice(chain([label], repeat([])), held)
+            label, held = [first, second, rest, "", ""], 0
+        held += 1
+    yield label
 
 
 def _entries(events: pd.DataFrame) -> Iterator[str]:

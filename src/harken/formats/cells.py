@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 # Apostrophes already in front count too, or "'=1" and "=1" would read back alike. A signed number is no formula.
-_FORMULA = re.compile(r"'*\s*(?:[=@]|[-+](?!\d*\.?\d*\Z))")
+_FORMULA = re.compile(r"""'*[\s"]*(?:[=@]|[-+](?!(?:\d+(?:\.\d+)?(?:e[-+]?\d+)?)?\Z))""")
 
 
 def as_text(value: object) -> str:
@@ -19,7 +19,7 @@ def as_text(value: object) -> str:
         return str(int(value))
     if isinstance(value, dt.datetime) and value.time() == dt.time():
         return value.date().isoformat()
-    text = unicodedata.normalize("NFC", str(value)).strip()
+    text = unicodedata.normalize("NFC", str(value)).replace("\0", "").strip()
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 

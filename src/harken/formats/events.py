@@ -26,6 +26,7 @@ _LAYOUT = Layout(
     is_unquoted=raven.is_raven,
 )
 _TOOL_SUFFIX = re.compile(r"(?:\.Table\.\d+)?\.(?:selections|audacity|labels)$", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _VERDICTS = {
     word: verdict
     for verdict, words in {
@@ -131,6 +132,8 @@ def _files(columns: Columns, stem: str | None) -> Any:
         return stem
     files = map_cells(table.cells[name], lambda cell: as_text(cell).replace("\\", "/"))
     table.refuse(files == "", name, "Name the recording in every row, or delete the row if it is not an event.")
+    if len(files) and _TOTAL.fullmatch(files.iloc[-1]):
+        raise table.error(len(files) - 1, name, "That is a row of totals, not an event. Delete it.")
     return files
 
 

@@ -62,12 +62,21 @@ def respell(names: Iterable[str], *, like: Iterable[str]) -> dict[str, str]:
         if found:
             claims[found[0]].append(name)
     for target, claimants in claims.items():
-        # A table that has both a.wav and site/a.wav means two recordings, and the one of equal depth is this one.
-        closest = [name for name in claimants if len(_parts(name)) == len(_parts(target))] or claimants
-        if len({_parts(name)[:-1] for name in closest}) > 1:
-            raise _ambiguous(target, closest)
-        spelled |= dict.fromkeys([target] if target in closest else closest, target)
+        spelled |= dict.fromkeys(_spellings_of(target, claimants), target)
     return spelled
+
+
+def _spellings_of(target: str, claimants: list[str]) -> list[str]:
+    """Of one table's names that all agree with `target`, those that mean it."""
+    if target in claimants:
+        claimants = [name for name in claimants if name == target or name.casefold() != target.casefold()]
+    # A table that has both a.wav and site/a.wav means two recordings, and the one of equal depth is this one.
+    closest = [name for name in claimants if len(_parts(name)) == len(_parts(target))] or claimants
+    folders = {_parts(name)[:-1] for name in closest}
+    extended = {parts[-1] for parts in map(_parts, closest) if _without_extension(parts)[-1] == _parts(target)[-1]}
+    if len(folders) > 1 or len(extended - {_parts(target)[-1]}) > 1:
+        raise _ambiguous(target, closest)
+    return closest
 
 
 class _Endings:

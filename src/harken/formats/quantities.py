@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from numbers import Real
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -29,11 +30,9 @@ _LONGEST_NUMBER = 60
 def read_numbers(table: Table, column: str, *, units: Mapping[str, float], unit: str, mark: str) -> NDArray[np.float64]:
     """A column in the base unit of `units`, NaN where empty. `unit` is the header's; `mark` is `decimal_mark`'s."""
     cells, scale = table.cells[column], units.get(unit, 1.0)
-    if cells.dtype.kind in "iuf" or (mark == "." and cells.dtype.kind == "O"):
-        with suppress(ValueError, TypeError):  # Plain numbers, the usual case, need no work per cell.
-            plain: NDArray[np.float64] = cells.where(cells != "").to_numpy(dtype=float, na_value=np.nan)
-            if not np.isinf(plain).any():
-                return plain * scale
+    if cells.dtype.kind in "iuf" or (mark and cells.dtype.kind == "O"):
+        with suppress(ValueError, TypeError):  # Plain numbers, the usual case, need no parsing of their own.
+            return _plain_numbers(cells, mark) * scale
     codes, distinct = pd.factorize(cells)
     values = np.full(len(distinct) + 1, np.nan)
     for code, cell in enumerate(distinct.tolist()):
@@ -57,6 +56,15 @@ def decimal_mark(table: Table, columns: Iterable[str]) -> str:
     if not marks and table.separator == ";":  # Excel separates with semicolons where the comma is the decimal mark.
         return ","
     return marks.pop() if len(marks) == 1 else ""
+
+
+def _plain_numbers(cells: "pd.Series[Any]", mark: str) -> NDArray[np.float64]:
+    if mark == ",":  # A point then groups thousands, and is made to fail.
+        cells = cells.map(lambda cell: cell.replace(".", "?").replace(",", ".") if isinstance(cell, str) else cell)
+    values: NDArray[np.float64] = cells.where(cells != "").to_numpy(dtype=float, na_value=np.nan)
+    if np.isinf(values).any():
+        raise ValueError("not finite")
+    return values
 
 
 def _number(cell: object, *, units: Mapping[str, float], scale: float, mark: str) -> float:

@@ -33,12 +33,12 @@ def raven_columns(columns: Columns) -> Columns:
     files = [own[name] for name in ("beginpath", "beginfile") if name in own and table.text(own[name]).any()]
     if files:
         names["file"] = files[0]
-    cells = _one_view(table, own, names).drop(columns=[name for name in own.values() if name not in names.values()])
-    table = Table(table.source, cells, table.separator)
-    if label := names.get("label") or stand_in_label(table) or _only_annotation(table, names):
-        cells[label] = map_cells(cells[label], _unquote)
+    if label := names.get("label") or stand_in_label(table) or _only_annotation(table, names | own):
         names["label"] = label
-    return Columns(table, names)
+    cells = _one_view(table, own, names).drop(columns=[name for name in own.values() if name not in names.values()])
+    if "label" in names:
+        cells[names["label"]] = map_cells(cells[names["label"]], _unquote)
+    return Columns(Table(table.source, cells, table.separator), names)
 
 
 def raven_numbers(columns: Columns) -> dict[str, NDArray[np.float64]]:
@@ -49,7 +49,9 @@ def raven_numbers(columns: Columns) -> dict[str, NDArray[np.float64]]:
     if "file" in names:
         files = table.text(names["file"])
         advice = "Its times may run on across files. In Raven, add the measurement File Offset (s) and save again."
-        table.refuse(np.isnan(offset_s) & (files.nunique() > 1), names["file"], advice)
+        table.refuse(
+            np.isnan(offset_s) & ~np.isnan(begin_s) & (files[files != ""].nunique() > 1), names["file"], advice
+        )
     elif moved.any():
         advice = "The table spans several files. In Raven, add the measurement Begin File and save again."
         table.refuse(moved, names["file_offset_s"], advice)
@@ -78,7 +80,7 @@ def write_raven(events: pd.DataFrame, path: Path, *, durations_s: Mapping[str, f
         "Begin File": map_cells(events["file"], lambda name: PurePosixPath(name).name),
         "Begin Path": events["file"],
         "File Offset (s)": events["start_s"].map(seconds),
-        "Annotation": events["label"],
+        "Annotation": map_cells(events["label"], _quote),
     }
     fields = events.drop(columns=["file", "start_s", "end_s", "label", "low_hz", "high_hz", "channel"])
     written = {"label", *map(key, selections)}
@@ -91,12 +93,14 @@ def write_raven(events: pd.DataFrame, path: Path, *, durations_s: Mapping[str, f
 
 def _one_view(table: Table, own: Mapping[str, str], names: Mapping[str, str]) -> pd.DataFrame:
     """A selection stands once per view. The spectrogram's row is kept, as it has the band."""
-    if "view" not in own or "selection" not in own:
+    if "selection" not in own or table.cells[own["selection"]].is_unique:
         return table.cells
-    same = [own["selection"], *(names[role] for role in ("file", "channel", "start_s", "end_s") if role in names)]
-    is_other_view = ~table.text(own["view"]).str.lower().str.startswith("spectrogram").to_numpy(bool)
-    cells = table.cells.iloc[np.argsort(is_other_view, kind="stable")]
-    return cells[~cells.duplicated(same) | cells.duplicated([*same, own["view"]])].sort_index()
+    cells = table.cells
+    if "view" in own:
+        is_other_view = ~table.text(own["view"]).str.lower().str.startswith("spectrogram").to_numpy(bool)
+        cells = cells.iloc[np.argsort(is_other_view, kind="stable")]
+    same = [names[role] for role in ("file", "channel", "start_s", "end_s", "label") if role in names]
+    return cells.drop_duplicates([own["selection"], *same]).sort_index()
 
 
 def _only_annotation(table: Table, names: Mapping[str, str]) -> str | None:
@@ -110,6 +114,12 @@ def _only_annotation(table: Table, names: Mapping[str, str]) -> str | None:
     if len(filled) > 1:
         raise InputError(f"{table.source}: any of {', '.join(filled)} could hold the label. Rename that column Label.")
     return filled[0] if filled else None
+
+
+def _quote(label: object) -> object:
+    """Raven has no quoting, but Excel and pandas would take a leading mark for it and swallow the next rows."""
+    text = one_line(label)
+    return '"' + text.replace('"', '""') + '"' if text.startswith('"') else label
 
 
 def _unquote(cell: object) -> object:

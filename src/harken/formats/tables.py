@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,7 +23,8 @@ MAX_CELLS = 40_000_000
 HEADER_SEARCH_ROWS = 100
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 # Five rows are too little text to tell a hundred encodings apart, so only those that Excel and Notepad write compete.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", "cp932", "gb18030", "cp949"]
+# On a tie the first wins.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,9 +66,11 @@ def read_text(path: Path) -> bytes:
     """A text file's content, as UTF-8."""
     from charset_normalizer import from_bytes
 
-    best = from_bytes(_read_bytes(path), cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    if best is None:
+    matches = from_bytes(_read_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
+    if not matches:
         raise InputError(f"{path} is not a text table. Save it as CSV UTF-8 or as .xlsx.")
+    # The library's own ranking asks for prose, which a table is not. Valid UTF-8 is never an accident.
+    best = min(matches, key=lambda match: (match.encoding != "utf_8", match.chaos, _ENCODINGS.index(match.encoding)))
     return str(best).encode()
 
 
@@ -81,12 +85,16 @@ def parse_text(text: bytes, *, source: str, layout: Layout) -> Table:
         for separator in ",;\t|":
             header = [as_text(cell) for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
             if layout.is_header(header):
+                if text.count(b"\n") * len(header) > MAX_CELLS:
+                    raise _too_many_cells(source)
                 quoted = separator != "\t" or '"' in line or not layout.is_unquoted(header)
                 lines = islice(lines_of(text), skipped + 1, None)
                 rows = _split(lines, separator, quoted=quoted, source=source, first_row=skipped + 2)
                 return Table(source, gather_rows(header, rows, source=source, first_row=skipped + 2), separator)
     first = next((line.strip() for line in head if line.strip()), "")
     found = f"has no header row that Harken knows: it starts with {first[:120]!r}" if first else "is empty"
+    if b"\0" in text[:200]:
+        found = "is not a text table. Save it as CSV UTF-8 or as .xlsx"
     raise InputError(f"{source} {found}. {layout.advice}")
 
 
@@ -112,8 +120,8 @@ def gather_rows(header: Sequence[str], rows: Iterable[list[Any]], *, source: str
     width, flat, numbers = len(header), list[Any](), []
     for number, row in enumerate(rows, start=first_row):
         if number * width > MAX_CELLS:
-            raise InputError(f"{source} has more than {MAX_CELLS:,} cells, the limit for one table. Split it.")
-        if not any(str(cell).strip() for cell in row):
+            raise _too_many_cells(source)
+        if not any(map(str.strip, map(str, row))):
             continue
         if len(row) != width:
             row = _fit(row, width, where=f"{source}, row {number}")
@@ -168,6 +176,10 @@ def _read_bytes(path: Path) -> bytes:
 def _check_size(path: Path, n_bytes: int) -> None:
     if n_bytes > MAX_BYTES:
         raise InputError(f"{path} holds more than {MAX_BYTES / 1e6:g} MB, the limit for one table. Split it.")
+
+
+def _too_many_cells(source: str) -> InputError:
+    return InputError(f"{source} has more than {MAX_CELLS:,} cells, the limit for one table. Split it.")
 
 
 def _sheets(path: Path) -> Iterator[tuple[str, Iterator[list[Any]]]]:

@@ -14,6 +14,7 @@ import pandas as pd
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
 from harken.core.errors import InputError
+from harken.formats.cells import inert
 
 MAX_SHEET_ROWS = 1_048_576
 
@@ -70,6 +71,8 @@ def _value(cell: Any) -> Any:
 def _cell(sheet: Any, value: Any) -> Any:
     if not isinstance(value, str):
         return None if pd.isna(value) else value
+    if value.startswith("'"):
+        value = str(inert(value))  # The reader takes one such apostrophe off, whatever the format.
     cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value.encode(errors="replace").decode()))
     cell.data_type = "s"  # openpyxl would store text that starts with "=" as a formula.
     return cell

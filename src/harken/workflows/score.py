@@ -119,7 +119,7 @@ def _number_files(hits: pd.DataFrame, truth: pd.DataFrame, examples: pd.DataFram
         codes, names = pd.factorize(table["file"])
         spelled = respell(names, like=numbers).values()
         if numbers and spelled and numbers.keys().isdisjoint(spelled):
-            raise _no_shared_file(role, table, other=next(iter(numbers)), stems=hits["file_is_stem"].any())
+            raise _no_shared_file(role, table, other=next(iter(numbers)), stems=bool(hits["file_is_stem"].any()))
         own = np.array([numbers.setdefault(name, len(numbers)) for name in spelled], dtype=np.intp)
         numbered.append(table.assign(recording=own[codes]))
     return numbered
@@ -157,11 +157,9 @@ def _choose_labels(hits: pd.DataFrame, truth: pd.DataFrame, examples: pd.DataFra
         raise InputError("The truth table has no events, so there is nothing to score against.")
     if unknown := [name for name in asked if name not in known]:
         raise InputError(f"The truth table has no label {unknown[0]!r}. It has {_some(known)}.")
-    if named and not asked and set(named).isdisjoint(known):
-        raise InputError(
-            f"No label is shared: the hits have {_some(named)}, and the truth has {_some(known)}. "
-            "Spell them alike, or name the label to score with --label."
-        )
+    if named and (not asked or not any(named)) and set(named).isdisjoint(known):
+        advice = "Spell them alike." if any(named) else "Name the one label that the hits are of with --label."
+        raise InputError(f"No label is shared: the hits have {_some(named)}, and the truth {_some(known)}. {advice}")
     return list(dict.fromkeys(asked)) or named or sorted(set(_labels(examples)) & set(known)) or known
 
 
@@ -192,7 +190,7 @@ def _score_labels(
 
 def _by_label(table: pd.DataFrame, labels: list[str]) -> Iterable[pd.DataFrame]:
     positions = table.groupby("label").indices
-    return (table.take(positions.get(label, [])) for label in labels)
+    return (table.take(np.asarray(positions.get(label, []), dtype=np.intp)) for label in labels)
 
 
 def _intervals(table: pd.DataFrame) -> Intervals:
