@@ -16,6 +16,7 @@ Range = tuple[int, int]
 _LONGEST_VIEW_SAMPLES = 1_500_000
 _FEWEST_VIEW_CELLS = 500  # Seconds times hertz. With fewer, a picture is a blur.
 _SHORTEST_SOUND_S = 1.0
+_TICK_MARGIN = 6
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +81,9 @@ def _clip(event: Event, usual: Band | None, longest_sound_s: float) -> Clip:
     return Clip(
         spectrogram_url(samples[seen[0] - first : seen[1] - first], rate_hz=rate_hz, low_hz=low_hz, high_hz=high_hz),
         sound_url(samples[heard[0] - first : heard[1] - first], played_rate_hz=played_rate_hz),
-        x=time_axis((seen[0] - own[0]) / rate_hz, (seen[1] - own[0]) / rate_hz),
+        x=time_axis(
+            (seen[0] - own[0]) / rate_hz, (seen[1] - own[0]) / rate_hz, margin=_TICK_MARGIN if own[0] > seen[0] else 0
+        ),
         y=frequency_axis(low_hz, high_hz),
         box=(percent(own[0], *seen), percent(own[1], *seen), bottom, top),
         heard=(heard_from, heard_to),

@@ -47,18 +47,21 @@ def percent(value: float, low: float, high: float) -> float:
     return round(100 * min(max((value - low) / (high - low), 0), 1), 2)
 
 
-def ticks(low: float, high: float, *, most: int = 5, finest: float = 0) -> list[Tick]:
-    """Up to about `most` ticks at multiples of 1, 2 or 5."""
+def ticks(low: float, high: float, *, most: int = 5, counts: bool = False) -> list[Tick]:
+    """Up to about `most` ticks at round values; whole ones for `counts`."""
     power = 10.0 ** math.floor(math.log10((high - low) / most))
-    step = max(next(power * factor for factor in (1, 2, 5, 10) if power * factor * most >= high - low), finest)
+    steps = (power * factor for factor in (1, 2, 2.5, 5, 10))
+    step = next((step for step in steps if step * most >= high - low and not (counts and step % 1)), 1)
     values = (step * count for count in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1))
     return [Tick(percent(value, low, high), f"{value:,.9g}") for value in values]
 
 
-def time_axis(start_s: float, end_s: float) -> Axis:
+def time_axis(start_s: float, end_s: float, *, margin: float = 0) -> Axis:
+    """With no tick within `margin` percent of either end."""
     units = (("h", 3600, 3 * 3600), ("min", 60, 180), ("s", 1, 1), ("ms", 0.001, 0))
     unit, size_s = next((unit, size_s) for unit, size_s, from_s in units if end_s - start_s >= from_s)
-    return Axis(ticks(start_s / size_s, end_s / size_s, most=6), unit)
+    marks = ticks(start_s / size_s, end_s / size_s, most=5)
+    return Axis([tick for tick in marks if margin <= tick.at <= 100 - margin], unit)
 
 
 def frequency_axis(low_hz: float, high_hz: float) -> Axis:
@@ -80,7 +83,7 @@ def bar_chart(counts: Ints, series: Sequence[Series], *, x: Axis, hint: Callable
         ]
         bars.append(Bar(round(column * width, 3), round(width, 3), hint(column), parts))
     shown = [one for one, row in zip(series, counts, strict=True) if row.any()]
-    return BarChart(bars, x, Axis(ticks(0, highest, finest=1)), shown)
+    return BarChart(bars, x, Axis(ticks(0, highest, counts=True)), shown)
 
 
 def binned(values: Doubles, rows: Ints, *, n_rows: int, n_bins: int) -> Ints:

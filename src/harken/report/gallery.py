@@ -25,7 +25,8 @@ class _Quota(NamedTuple):
     weaker: int
 
 
-_QUOTAS = {1: _Quota(8, 12, 12, 8), 2: _Quota(8, 8, 8, 4), 4: _Quota(4, 4, 4, 4), MOST_LABELS: _Quota(2, 2, 2, 2)}
+_QUOTAS = {1: _Quota(10, 10, 15, 10), 2: _Quota(5, 10, 10, 5), 5: _Quota(5, 5, 5, 5), MOST_LABELS: _Quota(2, 3, 3, 2)}
+"""Cards per label, by the most labels that the quota serves."""
 
 
 class _Pick(NamedTuple):
@@ -55,7 +56,7 @@ def galleries(
     is_negative = examples["negative"].astype(bool)
     tables = examples[~is_negative], hits, weaker
     picks = {label: _picks(*(table[table["label"] == label] for table in tables), quota=quota) for label in labels}
-    negatives = _Pick("negatives", examples[is_negative], _evenly(0, int(is_negative.sum()), max(quota.examples, 4)))
+    negatives = _Pick("negatives", examples[is_negative], _evenly(0, int(is_negative.sum()), max(quota.examples, 5)))
     n_cards = len(negatives.positions) + sum(len(pick.positions) for own in picks.values() for pick in own)
     longest_sound_s = min(_SOUND_BUDGET_S / max(n_cards, 1), _LONGEST_SOUND_S)
 

@@ -16,7 +16,7 @@ from harken.core.arrays import Bytes, Floats
 _FRAMES = 300
 _FEWEST_BANDS, _MOST_BANDS = 24, 160
 _PICTURE_PIXELS = (420, 240)
-_CONTRAST_DB = (24, 60)
+_CONTRAST_DB = (30, 60)
 _COLOURS = np.array([(10, 12, 32), (45, 24, 98), (132, 36, 124), (222, 76, 88), (251, 160, 72), (253, 246, 200)])
 _PALETTE = np.column_stack([np.interp(range(256), np.linspace(0, 255, len(_COLOURS)), part) for part in _COLOURS.T])
 
@@ -42,7 +42,7 @@ def spectrogram_url(samples: Floats, *, rate_hz: int, low_hz: float, high_hz: fl
 
 def _shades(power: Floats) -> Bytes:
     levels_db = 10 * np.log10(power + 1e-20)
-    quiet_db, loud_db = np.percentile(levels_db, [25, 99.9])
+    quiet_db, loud_db = np.percentile(levels_db, [35, 99.9])
     # A least contrast keeps mere noise dark instead of stretching it into a pattern.
     floor_db = max(quiet_db, loud_db - _CONTRAST_DB[1])
     scaled = (levels_db - floor_db) / max(loud_db - floor_db, _CONTRAST_DB[0])
@@ -53,7 +53,8 @@ def playback_speed(low_hz: float, high_hz: float) -> float:
     """1 for an audible band; otherwise a round factor that brings its middle to where ears and laptops work."""
     middle_hz = (low_hz + high_hz) / 2
     factors = (2, 5, 10, 20, 50, 100, 200, 500)
-    if middle_hz > 14_000:
+    # Applause recorded at 96 kHz also reaches far up, but is heard well as it is.
+    if middle_hz > 14_000 and (low_hz > 5000 or high_hz > 50_000):
         return 1 / next((factor for factor in factors if middle_hz / factor <= 5500), factors[-1])
     if middle_hz < 100:
         return next((factor for factor in factors if middle_hz * factor >= 200), factors[-1])

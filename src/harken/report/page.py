@@ -1,10 +1,10 @@
 """The layout that all reports share: one HTML file that needs nothing else."""
 
+from importlib.metadata import version
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from harken import __version__
 from harken.core.output import whole_file
 from harken.report import words
 
@@ -25,7 +25,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
         lstrip_blocks=True,
     )
     pages.filters.update(counted=words.counted, duration=words.duration, clock=words.clock, grouped="{:,}".format)
-    pages.globals.update(band=words.band, version=__version__)
+    pages.globals.update(band=words.band, score=words.score, version=version("harken"))
     html = pages.get_template(template).render(values)
     with whole_file(path) as partial:
         partial.write_text(html, encoding="utf-8", errors="replace")

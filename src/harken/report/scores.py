@@ -1,5 +1,6 @@
 """The report of hits scored against the truth."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -35,7 +36,9 @@ class _Curves:
     score_axis: Axis
 
 
-def write_score_report(path: Path, *, table: pd.DataFrame, curves: pd.DataFrame) -> None:
+def write_score_report(
+    path: Path, *, table: pd.DataFrame, curves: pd.DataFrame, settings: Mapping[str, str] | None = None
+) -> None:
     """`table` has a row of measures per label and then one for them all; `curves` runs from high scores to low."""
     measures = table.drop(columns="label")
     cells = pd.DataFrame({name: _as_text(measures[name]) for name in measures})
@@ -50,6 +53,7 @@ def write_score_report(path: Path, *, table: pd.DataFrame, curves: pd.DataFrame)
         overall=rows[-1][1],
         curves=[_curves(str(label), points) for label, points in islice(groups, _MOST_CURVES)],
         n_curves=groups.ngroups,
+        settings=settings,
         share_axis=Axis(ticks(0, 1)),
     )
 

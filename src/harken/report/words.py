@@ -14,7 +14,7 @@ def duration(seconds: float) -> str:
     for unit, size_s, from_s in (("h", 3600, 5400), ("min", 60, 120), ("s", 1, 0.9995)):
         if seconds >= from_s:
             return f"{_three_figures(seconds / size_s)} {unit}"
-    return f"{_three_figures(seconds * 1000)} ms"
+    return f"{_three_figures(round(seconds * 1000, 1 if seconds >= 1e-4 else 3))} ms"
 
 
 def clock(seconds: float, *, step_s: float = 1) -> str:
@@ -24,6 +24,11 @@ def clock(seconds: float, *, step_s: float = 1) -> str:
     hours, rest = divmod(whole, 3600)
     text = f"{hours}:{rest // 60:02}:{rest % 60:02}" if hours else f"{rest // 60}:{rest % 60:02}"
     return f"{text}.{fraction:0{decimals}}" if decimals else text
+
+
+def score(value: float) -> str:
+    """Rounded down, so that 0.499 does not seem to reach a cut of 0.5."""
+    return f"{math.floor(value * 100 + 1e-4) / 100:.2f}"
 
 
 def band(low_hz: float, high_hz: float) -> str:
