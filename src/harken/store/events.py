@@ -3,24 +3,19 @@
 from hashlib import blake2b
 from sqlite3 import Connection
 
+import numpy as np
 import pandas as pd
 
 PLACE_COLUMNS = ["recording_id", "channel", "start_sample", "stop_sample", "low_hz", "high_hz"]
+_ROWS_PER_STATEMENT = 500
 
 
 def add_events(db: Connection, events: pd.DataFrame) -> list[int]:
     """Store the rows' places (`PLACE_COLUMNS`) where they are new, and return each row's event number."""
-    places = list(zip(*(_sql_values(events[column]) for column in PLACE_COLUMNS), strict=True))
-    identities = {
-        recording_id: db.execute("SELECT identity FROM recordings WHERE id = ?", [recording_id]).fetchone()[0]
-        for recording_id in {place[0] for place in places}
-    }
-    numbers = [_event_number(identities[place[0]], *place[1:]) for place in places]
-    by_number = dict(zip(numbers, places, strict=True))
-    db.executemany(
-        f"INSERT INTO events (id, {', '.join(PLACE_COLUMNS)}) VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING",
-        ((number, *by_number[number]) for number in sorted(by_number)),  # In key order, pages fill one by one.
-    )
+    places = events[PLACE_COLUMNS].astype("float64")  # Exact for any sample; SQLite stores NaN as NULL.
+    numbers = _event_numbers(db, places)
+    in_key_order = places.assign(id=numbers).sort_values("id", kind="stable")
+    insert_rows(db, "events", in_key_order, ending="ON CONFLICT (id) DO NOTHING")
     return numbers
 
 
@@ -29,11 +24,27 @@ def event_id(number: int) -> str:
     return f"e{number:016x}"
 
 
-def _event_number(identity: str, *place: float | None) -> int:
+def insert_rows(db: Connection, table: str, rows: pd.DataFrame, *, ending: str = "") -> None:
+    """Insert many rows to a statement, which is much faster than `executemany`."""
+    values, marks = rows.to_numpy(dtype=object), f"({', '.join('?' * rows.shape[1])})"
+    for start in range(0, len(values), _ROWS_PER_STATEMENT):
+        part = values[start : start + _ROWS_PER_STATEMENT]
+        db.execute(
+            f"INSERT INTO {table} ({', '.join(rows.columns)}) VALUES {', '.join([marks] * len(part))} {ending}",
+            part.ravel().tolist(),
+        )
+
+
+def _event_numbers(db: Connection, places: pd.DataFrame) -> list[int]:
     # Whole numbers only, so that a band's last decimals do not make another event.
-    text = " ".join([identity, *["" if value is None else str(round(value)) for value in place]])
-    return int.from_bytes(blake2b(text.encode(), digest_size=8).digest()) >> 1
-
-
-def _sql_values(column: "pd.Series[float]") -> list[float | None]:
-    return [None if missing else value for value, missing in zip(column.tolist(), column.isna().tolist(), strict=True)]
+    recording_ids, *columns = np.rint(places.fillna(-1).to_numpy()).astype(np.int64).T.tolist()
+    identities = {
+        number: db.execute("SELECT identity FROM recordings WHERE id = ?", [number]).fetchone()[0]
+        for number in set(recording_ids)
+    }
+    digests = b"".join(
+        blake2b(f"{identities[number]} {channel} {start} {stop} {low} {high}".encode(), digest_size=8).digest()
+        for number, channel, start, stop, low, high in zip(recording_ids, *columns, strict=True)
+    )
+    numbers: list[int] = (np.frombuffer(digests, ">u8") >> 1).tolist()
+    return numbers

@@ -3,14 +3,14 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, repeat
 from sqlite3 import Connection
 
+import numpy as np
 import pandas as pd
 
 from harken.core.recordings import Recording
 from harken.store.collection import Collection
-from harken.store.events import add_events, event_id
+from harken.store.events import add_events, event_id, insert_rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +35,8 @@ def save_set(
         run_id = _add_run(db, run, searched)
         set_id, former = _empty_set(db, name, run_id)
         numbers = add_events(db, hits)
-        db.executemany(
-            "INSERT INTO members (set_id, position, event_id, label, score) VALUES (?, ?, ?, ?, ?)",
-            zip(repeat(set_id), count(), numbers, hits["label"].tolist(), hits["score"].tolist()),
-        )
+        members = hits[["label", "score"]].assign(set_id=set_id, position=np.arange(len(hits)), event_id=numbers)
+        insert_rows(db, "members", members)
         _drop_unused_events(db, former.difference(numbers))
     return [event_id(number) for number in numbers]
 
@@ -72,9 +70,9 @@ def _empty_set(db: Connection, name: str, run_id: int) -> tuple[int, set[int]]:
 
 
 def _drop_unused_events(db: Connection, numbers: set[int]) -> None:
-    db.executemany(
-        """DELETE FROM events WHERE id = ?
+    db.execute(
+        """DELETE FROM events WHERE id IN (SELECT value FROM json_each(?))
         AND NOT EXISTS (SELECT 1 FROM members WHERE event_id = events.id)
         AND NOT EXISTS (SELECT 1 FROM labels WHERE event_id = events.id)""",
-        zip(sorted(numbers)),
+        [json.dumps(sorted(numbers))],
     )
