@@ -95,6 +95,21 @@ def test_the_sound_of_a_video_equals_ffmpeg_from_start_to_end(tmp_path, name, op
     np.testing.assert_allclose(samples, ffmpeg_decode(path)[: len(samples)], atol=1e-6)
 
 
+@pytest.mark.parametrize(("gap", "jitter"), [(16_000, 0), (0, 30)])
+def test_a_gap_in_time_stamps_is_silence_but_jitter_is_ignored(files, tmp_path, gap, jitter):
+    with av.open(str(files / "a.m4a")) as whole, av.open(str(tmp_path / "uneven.mp4"), "w") as uneven:
+        stream = uneven.add_stream_from_template(whole.streams.audio[0])
+        for number, packet in enumerate(list(whole.demux(audio=0))[:-1]):
+            packet.pts = packet.dts = packet.pts + gap * (number > 50) + jitter * (number % 3 == 2)
+            packet.stream = stream
+            uneven.mux(packet)
+    header, samples = decode_all(tmp_path / "uneven.mp4")
+
+    assert bool(header.flaw) == bool(gap)
+    assert not samples[50 * 1024 :][:gap].any()
+    assert np.std(samples[60_000 + gap : 280_000 + gap] - STEREO[60_000:280_000]) < 0.05
+
+
 @pytest.mark.parametrize("name", ["a.flac", "vorbis.ogg", "vbr.mp3", "a.m4a"])
 @given(steps=st.lists(st.tuples(st.integers(-3000, 300), st.integers(0, 9000)), max_size=5))
 def test_overlapping_reads_equal_slices_and_can_be_written_to(files, name, steps):

@@ -15,6 +15,7 @@ KINDS = {
     "a.wav": {},
     "ulaw.wav": {"subtype": "ULAW"},
     "a.aiff": {},
+    "adpcm.wav": {"subtype": "MS_ADPCM"},
     "a.flac": {},
     "a.mp3": {},
     "a.ogg": {},

@@ -9,7 +9,7 @@ from harken.audio.expansion import undo_expansion
 from harken.audio.mpeg import after_tags, index_mpeg
 from harken.audio.ogg import sound_part
 from harken.audio.pcm import PcmSource, is_pcm
-from harken.audio.riff import read_riff
+from harken.audio.riff import OVERLONG, read_riff
 from harken.audio.source import NO_AUDIO, NOT_AUDIO, Source, file_version, open_file, read_at, unreadable
 from harken.core.errors import UnreadableAudioError
 from harken.core.recordings import Header
@@ -79,7 +79,8 @@ def _open_wav(path: Path, file: FileIO) -> Source:
         source = PcmSource(file, riff)
     else:
         with file:
-            suits_sndfile = riff.format_tag not in _MPEG_FORMAT_TAGS and not riff.flaw
+            # libsndfile stops where the header says, and its MPEG decoder prints to the terminal.
+            suits_sndfile = riff.flaw in (None, OVERLONG) and riff.format_tag not in _MPEG_FORMAT_TAGS
             source = (_open_sndfile(path) if suits_sndfile else None) or _open_container(path, file)
         source.header = replace(source.header, flaw=riff.flaw or source.header.flaw)
     if riff.guano:

@@ -8,6 +8,7 @@ from io import FileIO
 from harken.audio.source import NO_AUDIO, NOT_AUDIO, file_version, read_at
 from harken.core.errors import UnreadableAudioError
 
+OVERLONG = "The header promises more audio than the file holds; the audio that is there is used."
 _CHUNK = struct.Struct("<4sI")
 _CHUNK_NAME = re.compile(rb"[\w ]{4}")
 _FORMAT = struct.Struct("<HHIIHH")
@@ -71,7 +72,7 @@ def _format(chunk: bytes) -> tuple[int, int, int, int]:
 def _audio_bytes(file: FileIO, offset: int, *, declared: int, file_bytes: int) -> tuple[int, str | None]:
     present = file_bytes - offset
     if declared > present:
-        return present, "The header promises more audio than the file holds; the audio that is there is used."
+        return present, OVERLONG
     end = offset + declared
     if file_bytes - end <= (_MAX_PADDING_BYTES if declared else 0) or _metadata_follows(file, end, file_bytes):
         return declared, None

@@ -52,7 +52,8 @@ class BlockSource(ABC):
 
     def read(self, start: int, stop: int) -> Samples:
         out = np.zeros((stop - start, self.header.n_channels), np.float32)
-        for block in range(bisect_right(self.block_starts, start) - 1, bisect_right(self.block_starts, stop - 1)):
+        first = max(bisect_right(self.block_starts, start) - 1, 0)
+        for block in range(first, bisect_right(self.block_starts, stop - 1)):
             if self._last is None or self._last[0] != block:
                 self._last = block, self.decode_block(block)
             offset = self.block_starts[block] - start

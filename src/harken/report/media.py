@@ -52,7 +52,7 @@ def _shades(power: Floats) -> Bytes:
 def playback_speed(low_hz: float, high_hz: float) -> float:
     """1 for an audible band; otherwise a round factor that brings its middle to where ears and laptops work."""
     middle_hz = (low_hz + high_hz) / 2
-    factors = (2, 5, 10, 20, 50, 100, 200, 500)
+    factors = (5, 10, 20, 50, 100, 200, 500)
     # Applause recorded at 96 kHz also reaches far up, but is heard well as it is.
     if middle_hz > 14_000 and (low_hz > 5000 or high_hz > 50_000):
         return 1 / next((factor for factor in factors if middle_hz / factor <= 5500), factors[-1])
