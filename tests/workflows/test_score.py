@@ -131,3 +131,11 @@ def test_the_table_is_written_but_never_over_an_input(tmp_path):
     scores = score(HITS, truth=tmp_path / "truth.csv", out=tmp_path / "scores.csv")
 
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "scores.csv"), scores.table)
+
+
+def test_the_report_shows_the_measures_and_their_threshold(tmp_path):
+    score(HITS, truth=TRUTH, threshold=0.654, report=tmp_path / "scores.html")
+
+    page = (tmp_path / "scores.html").read_text(encoding="utf-8")
+    assert "0.567" in page
+    assert "0.654" in page

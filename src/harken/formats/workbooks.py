@@ -17,6 +17,18 @@ from harken.core.errors import InputError
 from harken.formats.cells import inert
 
 MAX_SHEET_ROWS = 1_048_576
+# What the zip and XML readers under openpyxl raise for a broken file; openpyxl has no error of its own for it.
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    LookupError,
+    OSError,
+    RuntimeError,
+    SyntaxError,
+    TypeError,
+    ValueError,
+)
 
 
 @contextmanager
@@ -25,7 +37,7 @@ def damage_reported(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except (zipfile.BadZipFile, zlib.error, LookupError, SyntaxError, ValueError, TypeError, OSError) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path} is damaged, locked with a password or not an Excel workbook. Save it again as .xlsx or CSV."
         ) from error

@@ -72,7 +72,8 @@ def score(
     if report is not None:
         from harken.report.scores import write_score_report
 
-        write_score_report(Path(report), table=scores.table, curves=scores.curves)
+        settings = {"Least overlap (IoU)": f"{min_iou:g}", "Threshold": f"{threshold:g}"}
+        write_score_report(Path(report), table=scores.table, curves=scores.curves, settings=settings)
     return scores
 
 
