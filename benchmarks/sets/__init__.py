@@ -1,0 +1,1 @@
+"""Annotated sets for fitting the search's ranking (`generated-*`) and for checking it afterwards (`heldout-*`)."""
