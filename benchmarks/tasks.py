@@ -19,7 +19,8 @@ def draw_examples(events_of_one_label: pd.DataFrame, rng: np.random.Generator, c
     most = MOST_PER_RECORDING
     while np.minimum(sizes, most).sum() < count:
         most += 1
-    runs, wanted = [], count
+    runs: list[pd.DataFrame] = []
+    wanted = count
     for index in rng.permutation(len(recordings)):
         length = min(most, sizes[index], wanted)
         first = rng.integers(sizes[index] - length + 1)
