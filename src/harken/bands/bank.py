@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harken.bands.blocks import filter_blocks, scratch_for
-from harken.bands.lanes import LANES
+from harken.bands.lanes import LANES, whole_lanes
 from harken.bands.maps import BandMap
 from harken.bands.plan import plan_for
 from harken.core.arrays import Floats
@@ -57,7 +57,7 @@ class Bank:
         plan = plan_for(self.rate_hz, self.bands, self.clock_hz, n_frames)
         n_blocks = -(-n_frames // plan.block_frames)
         # Lanes left over at the end repeat the last block.
-        blocks = np.minimum(np.arange(-(-n_blocks // LANES) * LANES), n_blocks - 1)
+        blocks = np.minimum(np.arange(whole_lanes(n_blocks)), n_blocks - 1)
         exact_starts = (start_frame + blocks * plan.block_frames) * self.rate_hz / self.clock_hz - plan.lead_samples
         starts = np.floor(exact_starts).astype(np.int64)
         delays = exact_starts - starts

@@ -13,6 +13,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from harken.core.arrays import Floats
@@ -36,6 +37,11 @@ def inner(function: _Function) -> _Function:
     """Compile for calls from kernels only, which then cache it as part of themselves."""
     options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
     return cast(_Function, numba.njit(error_model="numpy", fastmath=set(_FUSABLE), **options)(function))
+
+
+def whole_lanes(count: int) -> int:
+    """The next multiple of LANES."""
+    return -(-count // LANES) * LANES
 
 
 def aligned_floats(count: int) -> Floats:
@@ -63,6 +69,22 @@ def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.bitcast(builder.gep(first, [index]), ir.VectorType(first.type.pointee, LANES).as_pointer())
 
 
+def _broadcast(builder: Any, value: Any, vector_type: Any) -> Any:
+    first = builder.insert_element(vector_type(ir.Undefined), value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, first, _INDICES([0] * LANES))
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", a, b), a, b)
+
+
+def _reduce(builder: Any, vector: Any, combine: Callable[[Any, Any, Any], Any]) -> Any:
+    while half := vector.type.count // 2:
+        halves = [ir.VectorType(ir.IntType(32), half)(list(range(start, start + half))) for start in (0, half)]
+        vector = combine(builder, *(builder.shuffle_vector(vector, vector, lanes) for lanes in halves))
+    return builder.extract_element(vector, ir.IntType(32)(0))
+
+
 @_intrinsic
 def load(_: Any, array: Any, index: Any) -> Any:
     """`array[index : index + LANES]`."""
@@ -86,12 +108,48 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 @_intrinsic
 def splat(_: Any, value: Any) -> Any:
     """One number in every lane."""
+    return _LANES(types.float32), lambda _, builder, __, arguments: _broadcast(builder, arguments[0], _VECTOR)
+
+
+@_intrinsic
+def load_exponents(_: Any, array: Any, index: Any, bias: Any, shift: Any) -> Any:
+    """The floats whose bits are `(array[index : index + LANES] + bias) << shift`, for an array of bytes."""
+
+    def emit(context: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        codes = builder.zext(builder.load(_pointer(context, builder, array, *arguments[:2]), align=1), _INDICES)
+        added, moved = (_broadcast(builder, value, _INDICES) for value in arguments[2:])
+        return builder.bitcast(builder.shl(builder.add(codes, added), moved), _VECTOR)
+
+    return _LANES(array, types.intp, types.int32, types.int32), emit
+
+
+@_intrinsic
+def root(_: Any, value: Any) -> Any:
+    """The square root of each lane."""
 
     def emit(__: Any, builder: Any, ___: Any, arguments: Any) -> Any:
-        first = builder.insert_element(_VECTOR(ir.Undefined), arguments[0], ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, _INDICES([0] * LANES))
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), arguments)
 
-    return _LANES(types.float32), emit
+    return _LANES(_LANES), emit
+
+
+@_intrinsic
+def larger(_: Any, a: Any, b: Any) -> Any:
+    """The larger value in each lane."""
+    return _LANES(_LANES, _LANES), lambda _, builder, __, arguments: _larger(builder, *arguments)
+
+
+@_intrinsic
+def largest(_: Any, value: Any) -> Any:
+    """The largest lane."""
+    return types.float32(_LANES), lambda _, builder, __, arguments: _reduce(builder, arguments[0], _larger)
+
+
+@_intrinsic
+def total(_: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+    return types.float32(_LANES), lambda _, builder, __, arguments: _reduce(builder, arguments[0], ir.IRBuilder.fadd)
 
 
 @_intrinsic

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,7 @@ MAX_BANDS = 20_000
 _SHARK_WIDTH_HZ = 250
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class BandMap:
     """Contiguous bands: band k is at half power at `edges_hz[k]` and `edges_hz[k + 1]`."""
 
@@ -59,9 +60,11 @@ class BandMap:
     def centers_hz(self) -> Doubles:
         return np.array(self.edges_hz[:-1]) + self.widths_hz / 2
 
-    @property
+    @cached_property
     def widths_hz(self) -> Doubles:
-        return np.diff(self.edges_hz)
+        widths_hz = np.diff(self.edges_hz)
+        widths_hz.flags.writeable = False
+        return widths_hz
 
     def below(self, nyquist_hz: float) -> "BandMap":
         """The bands that a recording holds whole. The others are absent, not quiet."""

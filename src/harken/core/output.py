@@ -25,6 +25,12 @@ def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{path} cannot be written: {folder} is not a folder that you can write to.")
 
 
+def check_report(path: Path, inputs: Iterable[Path] = ()) -> None:
+    check_output(path, inputs)
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is a web page. End the name {path} with .html.")
+
+
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Give a temporary path to write to, which becomes `path` only if the block succeeds."""

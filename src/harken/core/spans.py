@@ -1,8 +1,11 @@
 """Places in recordings, and the one rule that turns seconds into samples."""
 
-import math
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from harken.core.arrays import Ints
 from harken.core.errors import InputError
 
 
@@ -20,6 +23,10 @@ class Span:
             raise InputError(f"Samples {self.start_sample} to {self.stop_sample} are not a range in a recording.")
 
 
+def to_samples(times_s: ArrayLike, *, rate_hz: ArrayLike) -> Ints:
+    """The nearest samples: truncating would lose one, as 0.29 * 100 falls just short of 29."""
+    return np.floor(np.multiply(times_s, rate_hz) + 0.5).astype(np.int64)
+
+
 def to_sample(time_s: float, *, rate_hz: float) -> int:
-    """The nearest sample: truncating would lose one, as 0.29 * 100 falls just short of 29."""
-    return math.floor(time_s * rate_hz + 0.5)
+    return int(to_samples(time_s, rate_hz=rate_hz))

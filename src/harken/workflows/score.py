@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from harken.core.errors import InputError
-from harken.core.output import check_output
+from harken.core.output import check_output, check_report
 from harken.formats.cells import as_text
 from harken.formats.events import events_from_frame, read_events
 from harken.formats.export import table_format, write_table
@@ -93,15 +93,13 @@ def _load(table: PathName | pd.DataFrame, name: str) -> pd.DataFrame:
 def _check_outputs(
     out: PathName | None, report: PathName | None, *, given: Iterable[object], tables: Iterable[pd.DataFrame]
 ) -> None:
-    outputs = [Path(path) for path in (out, report) if path is not None]
     inputs = [Path(path) for path in given if isinstance(path, str | PathLike)]
     inputs += [Path(name) for table in tables for name in table["source_table"].unique()]  # Those within a folder.
-    for path in outputs:
-        check_output(path, inputs)
     if out is not None:
+        check_output(Path(out), inputs)
         table_format(Path(out))
-    if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
-        raise InputError(f"The report is a web page. End the name {report} with .html.")
+    if report is not None:
+        check_report(Path(report), inputs)
 
 
 def _best_first(hits: pd.DataFrame) -> pd.DataFrame:

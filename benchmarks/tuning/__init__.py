@@ -1,0 +1,1 @@
+"""Fits the search's ranking formulas: `python -m benchmarks.tuning`."""

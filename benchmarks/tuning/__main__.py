@@ -1,0 +1,57 @@
+"""Fit the search's ranking formulas and write them into the package. docs/search.md describes the tasks."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import harken.search
+from benchmarks.tuning.rows import searches_of
+from benchmarks.tuning.stages import Formula, comparison, fit_glance, fit_rest
+from benchmarks.tuning.tasks import tuning_tasks
+from harken.core.recordings import Recording
+from harken.jobs.runner import run_tasks
+from harken.workflows.indexing import LevelReader
+from harken.workflows.ingest import gather_recordings, open_collection
+
+
+def write_weights(formulas: dict[str, Formula]) -> None:
+    """One measure to a line, so that the file can be read and compared."""
+    text = re.sub(r"\[([^\]]*)\]", lambda row: f"[{' '.join(row[1].split())}]", json.dumps(formulas, indent=1))
+    Path(harken.search.__file__).with_name("weights.json").write_text(text + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.tuning", description=__doc__)
+    parser.add_argument("--data", type=Path, default=os.environ.get("HARKEN_DATA"), help="default: $HARKEN_DATA")
+    parser.add_argument("--sets", type=Path, help="what `python -m benchmarks.sets` wrote (default: write it anew)")
+    parser.add_argument("--without", nargs="*", default=[], metavar="SET", help="real sets to leave out of the fit")
+    options = parser.parse_args()
+    if options.data is None:
+        parser.error("Name the folder of real recordings with --data or HARKEN_DATA.")
+    with tempfile.TemporaryDirectory() as scratch, open_collection(Path(scratch, "collection")) as collection:
+        sets, open_reader = options.sets or Path(scratch, "sets"), partial(LevelReader, collection.cache)
+        if options.sets is None:
+            subprocess.run([sys.executable, "-m", "benchmarks.sets", sets], check=True)
+
+        def recordings_in(folder: Path) -> dict[str, Recording]:
+            return {one.name: one for one in gather_recordings(collection, [folder / "audio"]).recordings}
+
+        tasks = [
+            task for task in tuning_tasks(options.data, sets, recordings_in) if task.set_name not in options.without
+        ]
+        searches = [search for task in tasks for search in searches_of(task, open_reader)]
+        print(f"Fitting on {len(tasks)} tasks.", flush=True)
+        glance = fit_glance(searches[::2], open_reader)
+        write_weights(
+            {"glance": glance} | fit_rest(list(run_tasks(partial(comparison, open_reader, glance), searches)))
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""A stretch of band envelopes as salience: how far each cell stands out from its band's background."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from harken.bands.bank import Bank
+from harken.bands.lanes import (
+    LANES,
+    Lanes,
+    aligned_floats,
+    inner,
+    kernel,
+    larger,
+    load,
+    root,
+    splat,
+    store,
+    whole_lanes,
+)
+from harken.core.arrays import Bytes, Doubles, Floats
+from harken.features.floors import noise_sd
+from harken.features.levels import Levels, power_sum
+
+BORDER = 9
+"""Rows of zeros before and after the frames, and the least number of zeros after each row's bands."""
+
+
+class Sheet(NamedTuple):
+    """Salience is 4 ((power / threshold)^(1/4) - 1), or 0 under the threshold: one deviation of noise over the floor.
+
+    It is near the log ratio for faint sounds. For loud ones it stresses the strongest parts, which a faint copy shares.
+    """
+
+    n_frames: int
+    stride: int
+    salience: Floats
+    """Rows of `stride` floats, with a border."""
+    running: Floats
+    """Row t is the sum of the frames before t."""
+    floor: Doubles
+
+
+def make_sheet(levels: Levels, bank: Bank, floor: Doubles, *, pooled: int) -> Sheet:
+    n_frames, stride = -(-levels.n_frames // pooled), sheet_stride(len(floor))
+    inverse_thresholds = np.zeros(stride, np.float32)
+    inverse_thresholds[: len(floor)] = np.exp(-floor - noise_sd(bank, pooled)) / bank.bands.widths_hz
+    salience, running = aligned_floats((n_frames + 2 * BORDER) * stride), aligned_floats((n_frames + 3) * stride)
+    sheet = Sheet(n_frames, stride, salience, running, floor)
+    _fill(sheet, levels.codes, levels.n_bands, levels.n_frames, levels.bias, pooled, inverse_thresholds)
+    return sheet
+
+
+def sheet_stride(n_bands: int) -> int:
+    return whole_lanes(n_bands + BORDER)
+
+
+@kernel
+def _fill(
+    sheet: Sheet, codes: Bytes, code_bands: int, code_frames: int, bias: int, pooled: int, inverse_thresholds: Floats
+) -> None:
+    salience, running, stride, n_bands, zero = sheet.salience, sheet.running, sheet.stride, len(sheet.floor), splat(0)
+    for at in range(0, BORDER * stride, LANES):
+        store(salience, at, zero)
+        store(salience, (BORDER + sheet.n_frames) * stride + at, zero)
+    for band in range(0, stride, LANES):
+        store(running, band, zero)
+    for frame in range(sheet.n_frames + 2):
+        start = frame * pooled
+        stop = min(start + pooled, code_frames)
+        share = splat(np.float32(1) / np.float32(stop - start))
+        for band in range(0, stride, LANES):
+            value, at = zero, frame * stride + band
+            if band < n_bands and start < stop:
+                power = power_sum(codes, code_bands, bias, start, stop, band) * share
+                value = larger(root(root(power * load(inverse_thresholds, band))) * splat(4) - splat(4), zero)
+            store(salience, BORDER * stride + at, value)
+            store(running, at + stride, load(running, at) + value)
+
+
+@inner
+def running_row(running: Floats, stride: int, n_frames: int, time: float, band: int) -> Lanes:
+    """The salience of LANES bands summed up to `time`, in frames. There is none outside the sheet."""
+    inside = min(max(time, 0.0), float(n_frames))
+    frame = int(inside)
+    before = load(running, frame * stride + band)
+    return before + (load(running, (frame + 1) * stride + band) - before) * splat(inside - frame)
+
+
+@kernel
+def mean_spectra(sheet: Sheet, starts: Doubles, stops: Doubles) -> Floats:
+    """Intervals x `stride` bands."""
+    running, stride, n_frames = sheet.running, sheet.stride, sheet.n_frames
+    out = np.empty((len(starts), stride), np.float32)
+    for row in range(len(starts)):
+        for band in range(0, stride, LANES):
+            before = running_row(running, stride, n_frames, starts[row], band)
+            inside = running_row(running, stride, n_frames, stops[row], band) - before
+            store(out, row * stride + band, inside * splat(1 / (stops[row] - starts[row])))
+    return out
