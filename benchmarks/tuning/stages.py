@@ -10,20 +10,20 @@ from benchmarks.tuning.fitting import Recipe, Rows, fit
 from benchmarks.tuning.rows import Search, labelled
 from benchmarks.tuning.tasks import GROUP_WEIGHTS
 from harken.jobs.runner import run_tasks
-from harken.search.engine import LEAST_GLANCE
+from harken.search.descriptors import joined
 from harken.search.events import Compared, Events, compare, events_among
 from harken.search.glance import FEATURES
 from harken.search.judge import Judge
 from harken.search.likeness import Likeness
 from harken.search.ranker import Ranker, probability
-from harken.search.scan import glimpses, scan
+from harken.search.scan import OPEN_BARS, PLACE, Candidates, glimpses, scan
 from harken.search.stretches import OpenReader
 
 RECIPES = {
     "glance": Recipe(hinges=7, decay=3e-4),
     "likeness": Recipe(hinges=16, decay=1e-2, within_searches=True),
     "company": Recipe(hinges=8, decay=1e-2, within_searches=True, base="likeness"),
-    "calibration": Recipe(hinges=0, decay=1e-2, base="company"),
+    "calibration": Recipe(hinges=4, decay=1e-2, base="company"),
 }
 Formula = dict[str, Any]
 
@@ -48,9 +48,11 @@ def _glance_rows(open_reader: OpenReader, search: Search) -> Rows:
 
 def comparison(open_reader: OpenReader, glance: Formula, search: Search) -> tuple[Search, Likeness, Compared]:
     with open_reader() as reader:
-        candidates = scan(reader, search.sample, search.query, Ranker.from_json(glance), LEAST_GLANCE)
-    likeness = Likeness.fit(search.query, candidates.descriptors)
-    return search, likeness, compare(search.query, likeness, candidates)
+        parts = list(scan(reader, search.sample, search.query, Ranker.from_json(glance), OPEN_BARS, []))
+    likeness = Likeness.fit(search.query, [part.descriptors for part in parts])
+    places = np.concatenate([np.empty(0, PLACE), *(part.places for part in parts)])
+    described = joined([search.query.examples.take(slice(0)), *(part.descriptors for part in parts)])
+    return search, likeness, compare(search.query, likeness, Candidates(places, described, np.empty(0, np.float32)))
 
 
 def fit_rest(comparisons: Sequence[tuple[Search, Likeness, Compared]]) -> dict[str, Formula]:
@@ -74,7 +76,7 @@ def fit_rest(comparisons: Sequence[tuple[Search, Likeness, Compared]]) -> dict[s
 
 def _judged(search: Search, likeness: Likeness, compared: Compared, ranker: Ranker) -> tuple[Search, Judge, Events]:
     events = events_among(compared, ranker.log_odds(compared.measures))
-    return search, Judge.of(search.query, likeness, events, search.negatives), events
+    return search, Judge.of(search.query, likeness, [events], search.negatives), events
 
 
 def _rows(

@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -99,7 +100,7 @@ def test_the_result_does_not_depend_on_where_the_stream_is_cut(cuts):
     samples = bursts(np.random.default_rng(2), 6 * 11_025)
     bank, signal = Bank(11_025, BandMap.shark(5_500), 250), Signal(lambda a, b: samples[a:b], len(samples))
     edges = [0, *sorted(cuts), 1_500]
-    parts = [bank.power(signal, start, stop) for start, stop in zip(edges, edges[1:], strict=False)]
+    parts = [bank.power(signal, start, stop) for start, stop in itertools.pairwise(edges)]
 
     assert worst_db(np.concatenate(parts), band_envelopes(samples, rate_hz=11_025).power) < 0.05
 

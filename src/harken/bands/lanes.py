@@ -141,6 +141,16 @@ def larger(_: Any, a: Any, b: Any) -> Any:
 
 
 @_intrinsic
+def smaller(_: Any, a: Any, b: Any) -> Any:
+    """The smaller value in each lane."""
+
+    def emit(__: Any, builder: Any, ___: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
+
+    return _LANES(_LANES, _LANES), emit
+
+
+@_intrinsic
 def largest(_: Any, value: Any) -> Any:
     """The largest lane."""
     return types.float32(_LANES), lambda _, builder, __, arguments: _reduce(builder, arguments[0], _larger)

@@ -19,7 +19,7 @@ from harken.bands.lanes import (
     whole_lanes,
 )
 from harken.core.arrays import Bytes, Doubles, Floats
-from harken.features.floors import noise_sd
+from harken.features.floors import Floor, noise_sd
 from harken.features.levels import Levels, power_sum
 
 BORDER = 9
@@ -38,16 +38,18 @@ class Sheet(NamedTuple):
     """Rows of `stride` floats, with a border."""
     running: Floats
     """Row t is the sum of the frames before t."""
-    floor: Doubles
+    n_bands: int
 
 
-def make_sheet(levels: Levels, bank: Bank, floor: Doubles, *, pooled: int) -> Sheet:
-    n_frames, stride = -(-levels.n_frames // pooled), sheet_stride(len(floor))
-    inverse_thresholds = np.zeros(stride, np.float32)
-    inverse_thresholds[: len(floor)] = np.exp(-floor - noise_sd(bank, pooled)) / bank.bands.widths_hz
+def make_sheet(levels: Levels, bank: Bank, floor: Floor, *, pooled: int) -> Sheet:
+    """Each frame is the mean of `pooled` frames of `levels`."""
+    n_bands, n_frames = len(bank.bands), -(-levels.n_frames // pooled)
+    stride = sheet_stride(n_bands)
+    scales = np.zeros((len(floor.rows), stride), np.float32)
+    scales[:, :n_bands] = np.exp(-floor.rows - noise_sd(bank, pooled)) / bank.bands.widths_hz
     salience, running = aligned_floats((n_frames + 2 * BORDER) * stride), aligned_floats((n_frames + 3) * stride)
-    sheet = Sheet(n_frames, stride, salience, running, floor)
-    _fill(sheet, levels.codes, levels.n_bands, levels.n_frames, levels.bias, pooled, inverse_thresholds)
+    sheet = Sheet(n_frames, stride, salience, running, n_bands)
+    _fill(sheet, levels.codes, levels.n_bands, levels.n_frames, levels.bias, pooled, scales, floor.hop)
     return sheet
 
 
@@ -57,23 +59,25 @@ def sheet_stride(n_bands: int) -> int:
 
 @kernel
 def _fill(
-    sheet: Sheet, codes: Bytes, code_bands: int, code_frames: int, bias: int, pooled: int, inverse_thresholds: Floats
+    sheet: Sheet, codes: Bytes, code_bands: int, code_frames: int, bias: int, pooled: int, scales: Floats, hop: int
 ) -> None:
-    salience, running, stride, n_bands, zero = sheet.salience, sheet.running, sheet.stride, len(sheet.floor), splat(0)
+    salience, running, stride, n_bands, zero = sheet.salience, sheet.running, sheet.stride, sheet.n_bands, splat(0)
     for at in range(0, BORDER * stride, LANES):
         store(salience, at, zero)
         store(salience, (BORDER + sheet.n_frames) * stride + at, zero)
     for band in range(0, stride, LANES):
         store(running, band, zero)
+    row = 0
     for frame in range(sheet.n_frames + 2):
         start = frame * pooled
         stop = min(start + pooled, code_frames)
+        row += start >= (row + 1) * hop and row < len(scales) - 1
         share = splat(np.float32(1) / np.float32(stop - start))
         for band in range(0, stride, LANES):
             value, at = zero, frame * stride + band
             if band < n_bands and start < stop:
                 power = power_sum(codes, code_bands, bias, start, stop, band) * share
-                value = larger(root(root(power * load(inverse_thresholds, band))) * splat(4) - splat(4), zero)
+                value = larger(root(root(power * load(scales, row * stride + band))) * splat(4) - splat(4), zero)
             store(salience, BORDER * stride + at, value)
             store(running, at + stride, load(running, at) + value)
 

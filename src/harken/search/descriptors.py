@@ -52,12 +52,12 @@ class Descriptors(NamedTuple):
     """The mean change of log power at each of several lags, then how even the changes are, and their skew."""
     duration: Floats
 
-    def take(self, rows: Ints) -> "Descriptors":
+    def take(self, rows: Ints | slice) -> "Descriptors":
         return Descriptors(*(field[rows] for field in self))
 
 
 def joined(parts: list[Descriptors]) -> Descriptors:
-    return Descriptors(*map(np.concatenate, zip(*parts, strict=True)))
+    return parts[0] if len(parts) == 1 else Descriptors(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 def describe(
@@ -65,7 +65,7 @@ def describe(
 ) -> Descriptors:
     """`typical` is the examples' duration in frames. Intervals longer than `longest` count as that long."""
     sheet, ticks = ground.sheet, ground.grid.ticks
-    starts, stops, n_bands = intervals[:, 0].copy(), intervals[:, 1].copy(), len(sheet.floor)
+    starts, stops, n_bands = intervals[:, 0].copy(), intervals[:, 1].copy(), sheet.n_bands
     lengths, reach = np.minimum(stops - starts, longest), _AROUND_DURATIONS * typical
     spectrum, grain = mean_spectra(sheet, starts, stops)[:, :n_bands], _grains(sheet, focus, starts, stops)
     return Descriptors(
@@ -73,7 +73,7 @@ def describe(
         strong=_strong_spectra(sheet, focus, starts, stops),
         spectrum=spectrum,
         around=mean_spectra(sheet, starts - reach, stops + reach)[:, :n_bands],
-        absolute=4 * np.log(1 + spectrum / 4) + sheet.floor.astype(np.float32),
+        absolute=4 * np.log(1 + spectrum / 4) + ground.floor_at((starts + stops) / 2),
         grain=grain,
         fast_grain=_grains(ground.fast_sheet, focus, starts * ticks, stops * ticks) if ticks > 1 else grain,
         outline=_outlines(running, starts, stops, lengths),

@@ -10,6 +10,7 @@ import numpy as np
 
 from harken.core.errors import Problem
 from harken.core.recordings import Recording
+from harken.search.bars import set_bars
 from harken.search.descriptors import Descriptors
 from harken.search.grid import Grid
 from harken.search.judge import HIT, Hits, Judge, find_events
@@ -18,12 +19,9 @@ from harken.search.planning import choose_sample, plan_search
 from harken.search.query import Example, Query, describe_examples, make_query
 from harken.search.ranker import Ranker, Rankers, fitted_rankers
 from harken.search.results import best_of, example_hits, settle
-from harken.search.scan import Candidates, pooled, scan
+from harken.search.scan import OPEN_BARS, Bars, Candidates, scan
 from harken.search.stretches import OpenReader, Stretch, batches, stretches_of
 
-LEAST_GLANCE = -7.5
-"""In the sample. The rest of the collection is held to what the sample's hits reached."""
-_PLAUSIBLE_GLANCE = -2.0
 _SAMPLE_BATCH_CELLS, _BATCH_CELLS = 2**14, 2**17
 _BATCH_SAMPLES = 2**26
 _BATCH_STRETCHES = 64
@@ -96,20 +94,23 @@ def _search_voice(
 ) -> _Voice:
     query, negatives, sample = prepare(request, grid, open_reader)
     rankers, tasks = fitted_rankers(), list(batches(sample, partial(_weigh, grid, _SAMPLE_BATCH_CELLS)))
-    candidates = pooled(list(run(partial(_scan, open_reader, query, rankers.glance), tasks, title="Learning")))
-    likeness = Likeness.fit(query, candidates.descriptors)
-    events = find_events(query, likeness, candidates, rankers)
+    scanned = list(run(partial(_scan, open_reader, query, rankers.glance), tasks, title="Sampling"))
+    candidates = [part for parts, _ in scanned for part in parts]
+    likeness = Likeness.fit(query, [part.descriptors for part in candidates])
+    events = list(run(partial(find_events, query, likeness, rankers), candidates, title="Learning"))
     judge = Judge.of(query, likeness, events, negatives)
-    parts, problems, seen = [judge.hits(events, rankers)], list(candidates.problems), set(sample)
+    parts = [np.concatenate([np.empty(0, HIT), *(judge.hits(part, rankers) for part in events)])]
+    problems, seen = [problem for _, troubles in scanned for problem in troubles], set(sample)
     rest = [
         one for recording in recordings for one in stretches_of(recording, grid, query.longest_s) if one not in seen
     ]
-    share = sum(one.n_cells for one in sample) / sum(one.n_cells for one in [*sample, *rest])
+    n_frames = sum(one.n_cells for one in sample)
+    n_wanted = math.ceil(request.top * n_frames / (n_frames + sum(one.n_cells for one in rest) + 1))
     # Some will turn out to be the same sound as a better hit.
     n_kept = 2 * request.top + _SPARE_HITS
-    sweep = partial(
-        _sweep, open_reader, judge, rankers, _least_glance(parts[0], math.ceil(request.top * share)), n_kept
-    )
+    bars = set_bars(candidates, parts[0], n_frames=n_frames, n_wanted=n_wanted)
+    sweep = partial(_sweep, open_reader, judge, rankers, bars, n_kept)
+    del scanned, candidates, events
     for found, troubles in run(sweep, list(batches(rest, partial(_weigh, grid, _BATCH_CELLS))), title="Searching"):
         parts.append(found)
         problems += troubles
@@ -123,28 +124,19 @@ def _weigh(grid: Grid, most_cells: int, stretch: Stretch) -> float:
     return max(stretch.n_cells / most_cells, n_samples / _BATCH_SAMPLES, 1 / _BATCH_STRETCHES)
 
 
-def _least_glance(sample_hits: Hits, n_wanted: int) -> float:
-    """A bar that nearly all of the sample's hits clear, and that anything plausible does."""
-    ranked = best_of(sample_hits, n_wanted)
-    if not len(ranked):
-        return LEAST_GLANCE
-    return float(np.clip(np.quantile(ranked["glance"], 0.02) - 0.5, LEAST_GLANCE, _PLAUSIBLE_GLANCE))
-
-
-def _scan(open_reader: OpenReader, query: Query, ranker: Ranker, stretches: Sequence[Stretch]) -> Candidates:
+def _scan(
+    open_reader: OpenReader, query: Query, ranker: Ranker, stretches: Sequence[Stretch]
+) -> tuple[list[Candidates], list[Problem]]:
+    problems: list[Problem] = []
     with open_reader() as reader:
-        return scan(reader, stretches, query, ranker, LEAST_GLANCE)
+        return list(scan(reader, stretches, query, ranker, OPEN_BARS, problems)), problems
 
 
 def _sweep(
-    open_reader: OpenReader,
-    judge: Judge,
-    rankers: Rankers,
-    least_glance: float,
-    n_kept: int,
-    stretches: Sequence[Stretch],
+    open_reader: OpenReader, judge: Judge, rankers: Rankers, bars: Bars, n_kept: int, stretches: Sequence[Stretch]
 ) -> tuple[Hits, list[Problem]]:
+    hits, problems = [np.empty(0, HIT)], list[Problem]()
     with open_reader() as reader:
-        candidates = scan(reader, stretches, judge.query, rankers.glance, least_glance)
-    events = find_events(judge.query, judge.likeness, candidates, rankers)
-    return best_of(judge.hits(events, rankers), n_kept), candidates.problems
+        for candidates in scan(reader, stretches, judge.query, rankers.glance, bars, problems):
+            hits.append(judge.hits(find_events(judge.query, judge.likeness, rankers, candidates), rankers))
+    return best_of(np.concatenate(hits), n_kept), problems

@@ -1,12 +1,13 @@
 """Candidates are compared with the examples, and the best of each overlapping heap becomes an event."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from harken.core.arrays import Bools, Floats, Ints
 from harken.search.company import company
-from harken.search.descriptors import joined
 from harken.search.likeness import Likeness
 from harken.search.overlaps import strongest
 from harken.search.query import Query
@@ -14,7 +15,9 @@ from harken.search.ranker import probability
 from harken.search.scan import PLACE, Candidates, Places
 
 _CERTAIN = 30.0
-_STANDARD_RANKS = (5, 15, 50, 150)
+_STANDARD_RANKS = (5, 15, 50)
+_UPPER_RANGE = 9
+_ROWS_AT_ONCE = 768
 _LEAST_STANDARD = -6.0
 
 
@@ -50,10 +53,16 @@ def example_places(query: Query) -> Places:
 
 
 def compare(query: Query, likeness: Likeness, candidates: Candidates) -> Compared:
-    places = np.concatenate([example_places(query), candidates.places], dtype=PLACE)
-    described = joined([query.examples, candidates.descriptors])
-    measures, overall = likeness.measure(places, described)
-    return Compared(places, len(query.channels), measures, overall, described.strong)
+    # A few hundred at a time stay in the processor's cache.
+    blocks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(candidates.places), _ROWS_AT_ONCE)]
+    parts = [likeness.of_examples, *(likeness.measure(candidates.places[rows], candidates.descriptors.take(rows)) for rows in blocks)]
+    return Compared(
+        places=np.concatenate([example_places(query), candidates.places], dtype=PLACE),
+        n_examples=len(query.channels),
+        measures={name: np.concatenate([measures[name] for measures, _ in parts]) for name in parts[0][0]},
+        overall=np.concatenate([overall for _, overall in parts]),
+        strong=np.concatenate([query.examples.strong, candidates.descriptors.strong]),
+    )
 
 
 def events_among(compared: Compared, log_odds: Floats) -> Events:
@@ -66,12 +75,19 @@ def events_among(compared: Compared, log_odds: Floats) -> Events:
     return Events(places, is_example[rows], log_odds[rows], np.log(weights, dtype=np.float32), *views)
 
 
-def standards(sample: Events) -> dict[str, float]:
-    """How good the sample's best events are, which shows how common the sound is and how closely it repeats."""
-    ranked = np.sort(np.append(sample.log_odds[~sample.is_example], np.full(_STANDARD_RANKS[-1], _LEAST_STANDARD)))[
-        ::-1
-    ]
-    return {f"best_{count}": float(ranked[:count].mean()) for count in _STANDARD_RANKS}
+def standards(sample: Sequence[Events]) -> dict[str, float]:
+    """How many events the sample holds, how good the best are, and whether the good ones stand apart from the rest."""
+    found = [events.log_odds[~events.is_example] for events in sample]
+    ranked = np.sort(np.concatenate([*found, np.full(_STANDARD_RANKS[-1], _LEAST_STANDARD)]))[::-1]
+    facts = {f"best_{count}": float(ranked[:count].mean()) for count in _STANDARD_RANKS}
+    lowest = facts["best_5"] - _UPPER_RANGE
+    upper = np.append(ranked[ranked > lowest], [lowest, lowest])
+    # Otsu's split: the one that explains most of the variance.
+    above, sums = np.arange(1, len(upper)), np.cumsum(upper - upper.mean())[:-1]
+    explained = sums**2 / (above * (len(upper) - above) * upper.var())
+    split = int(explained.argmax())
+    facts |= {"split": float(upper[split]), "separation": float(explained[split])}
+    return facts | {"log_above_split": math.log(split + 1), "log_events": math.log(len(ranked))}
 
 
 def in_company(events: Events, query: Query, negatives: Floats, examples: Floats, standard: float) -> dict[str, Floats]:

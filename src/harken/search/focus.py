@@ -29,8 +29,7 @@ class Focus(NamedTuple):
 
 
 def unit(rows: Floats) -> Floats:
-    norms = np.sqrt(np.einsum("...i,...i", rows, rows))[..., None]
-    return np.asarray(rows / (norms + np.float32(1e-6)))
+    return np.asarray(rows * (1 / (np.sqrt(np.vecdot(rows, rows)) + np.float32(1e-6)))[..., None])
 
 
 def prototypes(rows: Floats) -> Ints:
@@ -82,16 +81,16 @@ def kinds_of(spectra: Floats, *, least_cosine: float) -> Ints:
     return np.asarray(cosines[founders].argmax(axis=0))
 
 
-def curves(sheet: Sheet, focus: Focus) -> Floats:
+def curves(sheet: Sheet, focus: Focus, frames: Ints | None = None) -> Floats:
     """Log salience by frame: in the best-fitting example's bands, anywhere in the focus, then in each kind's bands."""
-    rows = _weighted_sums(sheet, focus)
+    rows = _weighted_sums(sheet, focus, np.arange(sheet.n_frames) if frames is None else frames)
     np.log(rows, out=rows)
     rows[1] = np.maximum(rows[1] - np.float32(_OUTSIDE_PENALTY) * rows[-1], 0)
     return rows[:-1]
 
 
 @kernel
-def _weighted_sums(sheet: Sheet, focus: Focus) -> Floats:
+def _weighted_sums(sheet: Sheet, focus: Focus, frames: Ints) -> Floats:
     salience, stride, weights, shapes, outside = (
         sheet.salience,
         sheet.stride,
@@ -100,10 +99,10 @@ def _weighted_sums(sheet: Sheet, focus: Focus) -> Floats:
         focus.outside,
     )
     kinds = focus.kinds
-    out = np.ones((4 + kinds.max(), sheet.n_frames), np.float32)
+    out = np.ones((4 + kinds.max(), len(frames)), np.float32)
     width, scale = len(weights), np.float32(1) / (weights * weights).sum()
-    for frame in range(sheet.n_frames):
-        row = (BORDER + frame) * stride
+    for frame in range(len(frames)):
+        row = (BORDER + frames[frame]) * stride
         best, squares, elsewhere = np.float32(0), splat(0), splat(0)
         for shape in range(len(shapes)):
             fit = splat(0)

@@ -1,5 +1,6 @@
 """What a search learns from its examples and a sample of the collection, and the scores that it gives with that."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -17,13 +18,13 @@ from harken.search.scan import Candidates, Places
 HIT = np.dtype(
     [
         *[("recording_id", "i8"), ("channel", "i4"), ("start_s", "f8"), ("end_s", "f8")],
-        *[("low_hz", "f8"), ("high_hz", "f8"), ("score", "f8"), ("glance", "f4")],
+        *[("low_hz", "f8"), ("high_hz", "f8"), ("score", "f8"), ("spot", "f4"), ("glance", "f4")],
     ]
 )
 Hits = NDArray[np.void]
 
-_CUT_LOG_ODDS = -0.7
-"""A score of 0.5 falls here, at a probability of a third: F1 is greatest when cut at half its own value."""
+_CUT_LOG_ODDS = -1.1
+"""A score of 0.5 falls here, at a probability of a quarter: F1 is greatest when cut at half its own value, about 0.5."""
 _BAND_SHARE = 0.35
 """A hit's band holds whatever comes within this share of its strongest band's salience."""
 
@@ -39,7 +40,7 @@ class Judge:
     """Of the whole search. They move all its scores together."""
 
     @classmethod
-    def of(cls, query: Query, likeness: Likeness, sample: Events, negatives: Descriptors) -> Self:
+    def of(cls, query: Query, likeness: Likeness, sample: Sequence[Events], negatives: Descriptors) -> Self:
         return cls(
             query, likeness, likeness.space.embed(negatives).views["overall"], likeness.facts | standards(sample)
         )
@@ -57,14 +58,14 @@ class Judge:
         return as_hits(self.query, events.places, events.strong, scores)[~events.is_example]
 
 
-def find_events(query: Query, likeness: Likeness, candidates: Candidates, rankers: Rankers) -> Events:
+def find_events(query: Query, likeness: Likeness, rankers: Rankers, candidates: Candidates) -> Events:
     compared = compare(query, likeness, candidates)
     return events_among(compared, rankers.likeness.log_odds(compared.measures))
 
 
 def as_hits(query: Query, places: Places, strong: Floats, scores: Floats | float) -> Hits:
     hits, focus, edges_hz = np.empty(len(places), HIT), query.focus, np.array(query.grid.bands.edges_hz)
-    for name in ("recording_id", "channel", "glance"):
+    for name in ("recording_id", "channel", "spot", "glance"):
         hits[name] = places[name]
     hits["start_s"], hits["end_s"] = places["start"] / query.grid.clock_hz, places["stop"] / query.grid.clock_hz
     strong = strong[:, : focus.stop_band - focus.first_band]

@@ -1,6 +1,8 @@
 """How like the examples each candidate is, in ways that discount what all sounds of the collection share."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -10,7 +12,7 @@ from harken.search.descriptors import OUTLINE_PARTS, Descriptors, joined
 from harken.search.focus import unit
 from harken.search.glance import QUIET_LEVEL
 from harken.search.query import Query, centred
-from harken.search.scan import Places
+from harken.search.scan import PLACE, Places
 from harken.search.templates import Templates
 
 _MOST_BACKGROUND = 3_000
@@ -137,9 +139,10 @@ class Space:
         return np.asarray((np.array(list(traits.values())) - self.trait_means) / self.trait_sds)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Likeness:
     space: Space
+    described: Descriptors
     examples: Embedded
     templates: Templates
     transposed: Floats
@@ -149,9 +152,10 @@ class Likeness:
     facts: dict[str, float]
 
     @classmethod
-    def fit(cls, query: Query, background: Descriptors) -> Self:
-        size, count = len(background.duration), len(query.examples.duration)
-        sample = joined([query.examples, background.take(np.arange(0, size, size // _MOST_BACKGROUND + 1))])
+    def fit(cls, query: Query, background: Sequence[Descriptors]) -> Self:
+        step = sum(len(part.duration) for part in background) // _MOST_BACKGROUND + 1
+        sample = joined([query.examples, *(part.take(slice(None, None, step)) for part in background)])
+        count = len(query.examples.duration)
         space, templates = Space.fit(sample, count), Templates.of(query)
         examples = space.embed(query.examples)
         padded, width = np.pad(query.examples.picture, ((0, 0), (0, 0), (2, 2))), query.examples.picture.shape[2]
@@ -163,7 +167,11 @@ class Likeness:
             "overall_agreement": agreement["overall"][1],
         }
         facts |= {"fewness": 1 / count, "steadiness": query.steadiness, "is_texture": float(query.is_texture)}
-        return cls(space, examples, templates, transposed, agreement, facts)
+        return cls(space, query.examples, examples, templates, transposed, agreement, facts)
+
+    @cached_property
+    def of_examples(self) -> tuple[dict[str, Floats], Floats]:
+        return self.measure(np.zeros(len(self.described.duration), PLACE), self.described)
 
     def measure(self, places: Places, described: Descriptors) -> tuple[dict[str, Floats], Floats]:
         """The measures, and the overall view."""

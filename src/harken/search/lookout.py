@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from harken.features.floors import noise_floor
+from harken.features.floors import Floor, noise_floor
 from harken.features.levels import index_bank
 from harken.features.sheets import BORDER, make_sheet
 from harken.search.query import Query
@@ -32,8 +32,9 @@ def is_quiet(reader: LevelReader, stretch: Stretch, query: Query) -> bool:
     low_hz, high_hz = grid.bands.edges_hz[focus.first_band], grid.bands.edges_hz[focus.stop_band]
     bands = np.flatnonzero((edges_hz[1:] > low_hz) & (edges_hz[:-1] < high_hz))
     for levels in reader.levels(stretch.recording, index, start, stop):
+        floor = noise_floor(levels, index, hop=levels.n_frames)
         # Against a floor far below the noise, salience is the fourth root of power, which is close to normal.
-        sheet = make_sheet(levels, index, noise_floor(levels, index) - 6, pooled=pooled)
+        sheet = make_sheet(levels, index, Floor(floor.rows - 6, floor.hop), pooled=pooled)
         cells = sheet.salience.reshape(-1, sheet.stride)[BORDER : -BORDER - 1, bands]
         for series in (cells, cells.sum(axis=1, keepdims=True)):
             middle, upper = np.quantile(series[:: len(series) // 512 + 1], [0.5, 0.84], axis=0)

@@ -1,4 +1,4 @@
-"""Intervals that might be one of the sounds: rises of a curve at several heights, and windows brighter than their sides."""
+"""Intervals that might be a sound: rises of a curve at several heights, and windows louder than their sides."""
 
 import math
 from typing import NamedTuple
@@ -50,11 +50,10 @@ class _Found(NamedTuple):
     shortest: float
 
 
-def propose(curves: Floats, running: Doubles, extents: Extents, *, faintest: Floats, least_level: float) -> Doubles:
+def propose(curves: Floats, running: Doubles, extents: Extents, *, faintest: Floats) -> Doubles:
     """Rows of start, stop (in frames) and 1 for a window or 0 for a rise.
 
-    `faintest` bounds the level that counts as noise in each curve. Intervals whose mean of both curves together is
-    under `least_level` are left out.
+    `faintest` bounds the level that counts as noise in each of the first two curves.
     """
     n_frames = curves.shape[1]
     curves, faintest = curves[1:], np.append(faintest[1], np.repeat(faintest[0], len(curves) - 2))
@@ -62,11 +61,11 @@ def propose(curves: Floats, running: Doubles, extents: Extents, *, faintest: Flo
     n_durations = int(math.log(max(min(extents.longest, n_frames) / extents.shortest, 1) * 2) / _LOG_DURATION_STEP) + 1
     seen = np.zeros((n_durations, 2 * n_frames + 2), bool)
     found = _Found(np.empty((5 * n_frames + 64, 3)), seen, extents.shortest)
-    return found.rows[: _propose(curves, running, extents, noise, least_level, found)]
+    return found.rows[: _propose(curves, running, extents, noise, found)]
 
 
 @kernel
-def _propose(curves: Floats, running: Doubles, extents: Extents, noise: Floats, least: float, found: _Found) -> int:
+def _propose(curves: Floats, running: Doubles, extents: Extents, noise: Floats, found: _Found) -> int:
     count = 0
     for row in range(len(curves)):
         curve = _smoothed(curves[row], extents.smoothing)
@@ -74,9 +73,9 @@ def _propose(curves: Floats, running: Doubles, extents: Extents, noise: Floats, 
             gap = extents.gaps[step - 1] if step else 0
             closed = -_dilated(-_dilated(curve, gap), gap) if step else curve
             shortest = max(extents.shortest, 1.5 * gap)
-            count = _rises(closed, running, noise[row], shortest, extents.longest, least, found, count)
+            count = _rises(closed, noise[row], shortest, extents.longest, found, count)
     for window in extents.windows:
-        count = _windows(running, window, least, found, count)
+        count = _windows(running, window, found, count)
     return count
 
 
@@ -108,18 +107,17 @@ def _dilated(curve: Floats, width: int) -> Floats:
 @inner
 def _rises(
     curve: Floats,
-    running: Doubles,
     noise: float,
     shortest: float,
     longest: float,
-    least: float,
+   
     found: _Found,
     count: int,
 ) -> int:
-    base, last, lowest = 0.7 * noise, len(curve) - 1, max(noise, 0.4 * least)
+    base, last = 0.7 * noise, len(curve) - 1
     for peak in range(1, last):
         top = curve[peak]
-        if not ((top > lowest) & (top > curve[peak - 1]) & (top >= curve[peak + 1])):
+        if not ((top > noise) & (top > curve[peak - 1]) & (top >= curve[peak + 1])):
             continue
         left, right, previous = peak, peak, 0.0
         for height in _HEIGHTS:
@@ -135,13 +133,12 @@ def _rises(
             stop = min(right - 0.5 + (curve[right] - cut) / (curve[right] - curve[right + 1]), last - 1.0)
             if stop - start >= max(shortest, 1.25 * previous):
                 previous = stop - start
-                if running_at(running, 1, stop) - running_at(running, 1, start) >= least * previous:
-                    count = _add(found, count, start, stop, 0.0)
+                count = _add(found, count, start, stop, 0.0)
     return count
 
 
 @inner
-def _windows(running: Doubles, window: float, least: float, found: _Found, count: int) -> int:
+def _windows(running: Doubles, window: float, found: _Found, count: int) -> int:
     parts = 8 if window >= 6 else 4
     step, side = window / parts, parts * 3 // 8
     n_steps = int((running.shape[1] - 2 - window) / step) + 1
@@ -156,7 +153,7 @@ def _windows(running: Doubles, window: float, least: float, found: _Found, count
         ) / step
     best = _dilated(contrast, 2 * side + 1)
     for at in range(n_steps):
-        if (contrast[at] >= best[at]) & (contrast[at] > 0.02) & (stop[at] - start[at] >= least * window):
+        if (contrast[at] >= best[at]) & (contrast[at] > 0.02):
             count = _add(found, count, at * step, at * step + window, 1.0)
     return count
 

@@ -17,12 +17,12 @@ from harken.search.focus import Focus, curves, focus_on, prototypes, running_cur
 from harken.search.glance import QUIET_LEVEL, THIRDS, Sketches
 from harken.search.grid import Grid
 from harken.search.proposals import Extents, extents_for
-from harken.search.stretches import Ground, LevelReader, Stretch, read_ground, stretches_of
+from harken.search.spots import Stencils, column_steps
+from harken.search.stretches import SHORTEST_TEXTURE_S, Ground, LevelReader, Stretch, read_ground, stretches_of
 
 _CLIP_SHARE = 0.6
 _CLIP_RANGE_DB = 25
 _STEADY_SALIENCE = 2.0
-_SHORTEST_TEXTURE_S = 0.7
 _TEXTURE_STEADINESS = 0.8
 _FEWEST_TEXTURE_BANDS = 7
 
@@ -58,13 +58,14 @@ class Query:
     focus: Focus
     extents: Extents
     sketches: Sketches
+    stencils: Stencils
     typical: float
     """The examples' geometric mean duration, in frames."""
     longest_s: float
     steadiness: float
     is_texture: bool
     faintest: Floats
-    floor: Doubles
+    floor: Floats
     """The examples' usual background."""
     examples: Descriptors
     spectra: Floats
@@ -125,11 +126,11 @@ def _show(example: Example, grid: Grid, stretch: Stretch, channel: int, ground: 
 
 def _under_clip(ground: Ground) -> Ground:
     """A clip has no quiet moment, so a held note or a steady texture would pass for its own background."""
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(ground.floor, 6, mode="edge"), 13)
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(ground.floor.rows[0], 6, mode="edge"), 13)
     smooth = ground.lowered_to(np.median(windows, axis=1))
     if mean_spectra(smooth.sheet, np.zeros(1), np.full(1, float(smooth.sheet.n_frames))).max() > _STEADY_SALIENCE:
         return smooth
-    return ground.lowered_to(np.quantile(ground.floor, [0.75]) - _CLIP_RANGE_DB * DB)
+    return ground.lowered_to(np.quantile(ground.floor.rows, [0.75]) - _CLIP_RANGE_DB * DB)
 
 
 def own_spectra(reader: LevelReader, examples: Sequence[Example], grid: Grid) -> Floats:
@@ -157,17 +158,18 @@ def make_query(reader: LevelReader, examples: Sequence[Example], grid: Grid) -> 
         first, last = np.clip([one.interval[0, 0], one.interval[0, 1] + 1], 0, one.ground.sheet.n_frames).astype(int)
         levels.append((running[:2, last] - running[:2, first]) / max(last - first, 1))
         described = describe(one.ground, running, focus, one.interval, typical=typical, longest=math.inf)
-        rows[number] = described, one.channel, one.stretch, one.ground.sheet.floor
+        rows[number] = described, one.channel, one.stretch, one.ground.floor_at(one.interval[:, 0])[0]
     parts, channels, stretches, floors = zip(*(rows[number] for number in range(len(examples))), strict=True)
     described, (fit, both) = joined(list(parts)), np.median(levels, axis=0)
     steadiness = _steadiness(described)
-    is_texture = steadiness >= _TEXTURE_STEADINESS and typical / grid.clock_hz >= _SHORTEST_TEXTURE_S
+    is_texture = steadiness >= _TEXTURE_STEADINESS and typical / grid.clock_hz >= SHORTEST_TEXTURE_S
     is_texture = is_texture and _n_effective_bands(described) >= _FEWEST_TEXTURE_BANDS
     return Query(
         grid=grid,
         focus=focus,
         extents=extents_for(durations, is_texture=is_texture),
         sketches=_sketches(described, longest=float(durations.max()) if is_texture else math.inf),
+        stencils=_stencils(described),
         typical=typical,
         longest_s=longest_s,
         steadiness=steadiness,
@@ -195,9 +197,18 @@ def _n_effective_bands(examples: Descriptors) -> float:
     return float(np.median(1 / ((shares**2).sum(axis=1) + 1e-6)))
 
 
-def _sketches(examples: Descriptors, *, longest: float) -> Sketches:
+def _thirds(examples: Descriptors) -> Floats:
     count, _, width = examples.picture.shape
-    thirds = examples.picture[:, 1:-1].reshape(count, THIRDS, -1, width).sum(axis=2)
+    return np.asarray(examples.picture[:, 1:-1].reshape(count, THIRDS, -1, width).mean(axis=2))
+
+
+def _stencils(examples: Descriptors) -> Stencils:
+    patterns = centred(np.concatenate([examples.picture[:, :1], _thirds(examples), examples.picture[:, -1:]], axis=1))
+    return Stencils(patterns[prototypes(patterns)], column_steps(examples.duration.astype(float)))
+
+
+def _sketches(examples: Descriptors, *, longest: float) -> Sketches:
+    thirds = _thirds(examples)
     chosen = prototypes(centred(thirds))
     log_durations = np.log(examples.duration, dtype=float)
     return Sketches(
