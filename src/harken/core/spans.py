@@ -1,26 +1,9 @@
-"""Places in recordings, and the one rule that turns seconds into samples."""
-
-from dataclasses import dataclass
+"""The one rule that turns seconds into samples."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from harken.core.arrays import Ints
-from harken.core.errors import InputError
-
-
-@dataclass(frozen=True, slots=True)
-class Span:
-    """Samples `start_sample <= i < stop_sample` of one channel, at the file's own rate."""
-
-    recording_id: int
-    start_sample: int
-    stop_sample: int
-    channel: int = 0
-
-    def __post_init__(self) -> None:
-        if not 0 <= self.start_sample <= self.stop_sample:
-            raise InputError(f"Samples {self.start_sample} to {self.stop_sample} are not a range in a recording.")
 
 
 def to_samples(times_s: ArrayLike, *, rate_hz: ArrayLike) -> Ints:
