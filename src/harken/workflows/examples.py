@@ -11,6 +11,7 @@ import pandas as pd
 
 from harken.audio.decode import AudioReader
 from harken.audio.walk import find_audio_files, is_audio_name
+from harken.core.arrays import Bools
 from harken.core.errors import InputError, UnreadableAudioError
 from harken.core.recordings import Recording
 from harken.formats.events import events_from_frame, read_events
@@ -28,6 +29,7 @@ UNNAMED_LABEL = "sound"
 _COLUMNS = ["file", "start_s", "end_s", "label", "low_hz", "high_hz", "channel", "verdict", "origin"]
 _PLACE = ["recording_id", "start_sample", "stop_sample"]
 _SILENCE_BLOCK_SAMPLES = 2**16
+_REPEAT_IOU = 0.8
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +102,7 @@ def gather_examples(
     stored = verdicts.events.assign(origin="The verdict on " + verdicts.events["event_id"].astype(str))
     # What is given now overrides an earlier verdict on the same place.
     table = pd.concat([frame[_COLUMNS + _PLACE] for frame in (given, stored) if len(frame)], ignore_index=True)
-    table = table.drop_duplicates([*_PLACE, "label", "channel"]).loc[lambda rows: rows["verdict"] != "unsure"]
+    table = table[~_are_repeats(table) & (table["verdict"] != "unsure")]
     recordings = {number: one for part in [*parts, verdicts] for number, one in part.recordings.items()}
     tables = {name for _, table in sources if table is not None for name in table["source_table"].unique()}
     examples = Examples(table, labels, recordings, [*map(Path, tables), *(one.path for one in recordings.values())])
@@ -123,6 +125,21 @@ def _place(
         raise InputError(f"{origins[is_unlabelled].iloc[0]}: this example has no label, but others do. Fill it in.")
     table = table.assign(origin=origins, label=table["label"].mask(is_unlabelled, label or UNNAMED_LABEL))
     return place_events(table, source=path, collection=collection, gathered=gathered)
+
+
+def _are_repeats(table: pd.DataFrame) -> Bools:
+    """The rows that mark an earlier row's sound again, with the same label. Kept, they would count it twice."""
+    names = ["start_s", "end_s", "low_hz", "high_hz", "channel"]
+    boxes, repeats = table[names].astype(float).to_numpy(), np.zeros(len(table), bool)
+    for rows in table.groupby(["recording_id", "label"]).indices.values():
+        for count, row in enumerate(rows):
+            (start, end, low, high, channel), (starts, ends, lows, highs, channels) = boxes[row], boxes[rows[:count]].T
+            shared = np.minimum(ends, end) - np.maximum(starts, start)
+            either = np.maximum(ends, end) - np.minimum(starts, start)
+            # A missing band or channel is NaN, which is apart from nothing.
+            is_apart = (lows >= high) | (highs <= low) | (np.abs(channels - channel) > 0)
+            repeats[row] = ((shared > _REPEAT_IOU * either) & ~is_apart).any()
+    return repeats
 
 
 def _labels_to_find(given: pd.DataFrame, asked: Sequence[str]) -> list[str]:
