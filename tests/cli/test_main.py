@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numba
 import pandas as pd
 import pytest
 
@@ -33,8 +34,8 @@ def replace_find(monkeypatch):
 
 
 def some_hits(*_, **__):
-    row = {"file": "[bold]a.wav", "start_s": 1.5, "end_s": 2.0, "label": "\x1b[2Jx", "low_hz": float("nan"), "score": 1}
-    hits = pd.DataFrame([row] * 12)
+    row = {"file": "[bold]a.wav", "start_s": 1.5, "end_s": 2.0, "label": "\x1b[2Jx", "low_hz": float("nan")}
+    hits = pd.DataFrame([row] * 12).assign(score=0.9)
     problems = [{"file": "b.wav", "reason": "The file is empty."}]
     hits.attrs = {"set": "x", "recordings": 3, "hours": 0.5, "problems": problems, "written": ["hits.csv"]}
     return hits
@@ -123,6 +124,17 @@ def test_an_error_is_one_message(replace_find, capsys, error, status, message):
     assert capsys.readouterr() == ("", f"harken: {message}\n")
 
 
+def test_compiling_is_announced_once_and_only_when_it_happens(replace_find, capsys):
+    kernels = [numba.njit(lambda: 1), numba.njit(lambda: 2)]
+    replace_find(lambda *_, **__: [kernel() for kernel in kernels] and some_hits())
+
+    run(FIND)
+    assert capsys.readouterr().err.count("Compiling") == 1
+
+    run(FIND)
+    assert capsys.readouterr().err == ""
+
+
 def test_a_bug_keeps_its_traceback(replace_find):
     replace_find(lambda *_, **__: 1 / 0)
 
@@ -182,7 +194,8 @@ def test_progress_gives_the_time_left_and_is_sparse_in_a_log(is_terminal):
             progress("Indexing", done, 100)
 
     text = stream.getvalue()
-    assert "Indexing: 11% (11 of 100), 89 s left" in text
+    assert "Indexing: 10% (10 of 100), 90 s left" in text
+    assert ("Indexing: 9%" in text) == is_terminal
     assert (text.count("Indexing"), text.count("\n")) == ((20, 0) if is_terminal else (2, 2))
     assert text.endswith(" \r") == is_terminal
 

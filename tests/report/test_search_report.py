@@ -54,7 +54,7 @@ def recording(tmp_path):
     return tone_recording(tmp_path, rate_hz=8000, tone_hz=1000, start_s=0.2, end_s=0.25, duration_s=0.5)
 
 
-def events(count, *, file="tone.wav", label="call", scores=(1, 0.5)):
+def events(count, *, file="tone.wav", label="call", scores=(0.999, 0.5)):
     return pd.DataFrame(
         dict(zip(COLUMNS, [file, 0.2, 0.25, label, 800, 1200, 1, np.linspace(*scores, count)], strict=True))
     )
@@ -120,7 +120,7 @@ def test_a_huge_search_gives_a_small_page_that_reaches_the_cut(tmp_path, recordi
 
     assert (tmp_path / "report.html").stat().st_size < 2e6
     assert page.count("button") == 1 + 10 + 15 + 10
-    for words in ("200,000 hits", "1,667 h", "1 of 100,000", "#1 1.00", "#200,000 0.50", "wav 0.49", "5,000 files"):
+    for words in ("200,000 hits", "1,667 h", "1 of 100,000", "#1 0.99", "#200,000 0.50", "wav 0.49", "5,000 files"):
         assert words in page.text
 
 

@@ -17,15 +17,20 @@ class ProgressLine:
         self._stream, self._clock = stream, clock
         self._is_terminal = stream.isatty()
         self._started_s: dict[str, float] = {}
-        self._due_s = clock() + _TERMINAL_INTERVAL_S
+        self._interval_s = _TERMINAL_INTERVAL_S if self._is_terminal else _LOG_INTERVAL_S
+        self._due_s = clock() + self._interval_s
         self._width = 0
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._width:
-            self._write(f"\r{'':{self._width}}\r")
+        self._clear()
+
+    def say(self, sentence: str) -> None:
+        """A line that stays."""
+        self._clear()
+        self._write(f"{sentence}\n")
 
     def __call__(self, title: str, done: int, total: int, /) -> None:
         now_s = self._clock()
@@ -36,10 +41,14 @@ class ProgressLine:
         line = f"{title}: {done / total:.0%} ({done:,} of {total:,})"
         if 0 < done < total:
             line += f", {duration((now_s - self._started_s[title]) * (total - done) / done)} left"
-        self._due_s = now_s + (_TERMINAL_INTERVAL_S if self._is_terminal else _LOG_INTERVAL_S)
+        self._due_s = now_s + self._interval_s
         if self._is_terminal:
             self._width = max(self._width, len(line))
         self._write(f"\r{line:{self._width}}" if self._is_terminal else f"{line}\n")
+
+    def _clear(self) -> None:
+        if self._width:
+            self._write(f"\r{'':{self._width}}\r")
 
     def _write(self, text: str) -> None:
         print(text, end="", file=self._stream, flush=True)

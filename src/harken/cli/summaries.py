@@ -24,10 +24,13 @@ def find_json(hits: "DataFrame") -> dict[str, Any]:
 def find_lines(hits: "DataFrame") -> Iterator[str]:
     searched = f"{counted(hits.attrs['recordings'], 'recording')} ({duration(hits.attrs['hours'] * 3600)})"
     yield f"{counted(len(hits), 'hit')} in {searched}, saved as the set {plain(hits.attrs['set'])}."
-    if len(hits):
-        yield from ("", *_best_hits(hits))
+    new = hits[hits["score"] < 1]  # Only the examples score 1.
+    if len(new) < len(hits):
+        yield f"That is {counted(len(hits) - len(new), 'example')} and {len(new):,} more."
+    if len(new):
+        yield from ("", *_best_hits(new))
     else:
-        yield "Add --top 20 to see the closest matches."
+        yield f"Add --top {len(hits) + 20} to see the closest matches, or check that the examples mark the sound."
     yield from _problem_lines(hits.attrs["problems"])
     yield from written_lines(hits.attrs["written"])
 
@@ -65,7 +68,7 @@ def _problem_lines(problems: Sequence[Mapping[str, str]]) -> Iterator[str]:
     if problems:
         yield from ("", f"{counted(len(problems), 'problem')}:")
     yield from (plain(f"  {problem['file']}: {problem['reason']}") for problem in problems[:_SHOWN])
-    yield from _more(len(problems), "--json and --report list them all")
+    yield from _more(len(problems), "--json lists them all")
 
 
 def _more(count: int, hint: str) -> Iterator[str]:

@@ -3,7 +3,8 @@
 import json
 import sys
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import harken
 from harken.cli import summaries
@@ -12,7 +13,7 @@ from harken.core.errors import InputError
 
 
 def _find(options: Namespace) -> str:
-    with ProgressLine(sys.stderr) as progress:
+    with _search_progress() as progress:
         hits = harken.find(
             options.audio,
             examples=options.examples,
@@ -50,12 +51,20 @@ def _score(options: Namespace) -> str:
 
 
 def _demo(options: Namespace) -> str:
-    with ProgressLine(sys.stderr) as progress:
+    with _search_progress() as progress:
         demo = harken.demo(options.folder, seed=options.seed, workers=options.workers, progress=progress)
     if options.json:
         places = {"folder": str(demo.folder), "report": str(demo.report)}
         return _json({"generated": True, **places, **summaries.find_json(demo.hits), "scores": demo.scores.as_json()})
     return "\n".join(summaries.demo_lines(demo))
+
+
+@contextmanager
+def _search_progress() -> Iterator[ProgressLine]:
+    from harken.cli.compiling import announce_compiling  # Scoring needs no Numba.
+
+    with ProgressLine(sys.stderr) as progress, announce_compiling(progress.say):
+        yield progress
 
 
 def _json(value: object) -> str:

@@ -70,12 +70,13 @@ def galleries(
 
 
 def _picks(examples: pd.DataFrame, hits: pd.DataFrame, weaker: pd.DataFrame, *, quota: _Quota) -> list[_Pick]:
-    fits = len(hits) <= quota.best + quota.spread
-    n_best = len(hits) if fits else quota.best
+    first = int((hits["score"] >= 1).sum())  # Only the examples score 1, and they have their own shelf.
+    fits = len(hits) - first <= quota.best + quota.spread
+    stop = len(hits) if fits else first + quota.best
     return [
         _Pick("examples", examples, _evenly(0, len(examples), quota.examples)),
-        _Pick("best", hits, range(n_best)),
-        _Pick("spread", hits, [] if fits else _evenly(n_best - 1, len(hits), quota.spread + 1)[1:]),
+        _Pick("best", hits, range(first, stop)),
+        _Pick("spread", hits, [] if fits else _evenly(stop - 1, len(hits), quota.spread + 1)[1:]),
         _Pick("weaker", weaker, range(min(len(weaker), quota.weaker))),
     ]
 
