@@ -40,7 +40,7 @@ def main() -> None:
             subprocess.run([sys.executable, "-m", "benchmarks.sets", sets], check=True)
 
         def recordings_in(folder: Path) -> dict[str, Recording]:
-            return {one.name: one for one in gather_recordings(collection, [folder / "audio"]).recordings}
+            return {one.name: one for one in gather_recordings(collection, [folder]).recordings}
 
         tasks = [
             task for task in tuning_tasks(options.data, sets, recordings_in) if task.set_name not in options.without

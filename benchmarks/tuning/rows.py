@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.tuning.fitting import Rows
 from benchmarks.tuning.tasks import Task
+from harken.core.errors import InputError
 from harken.search.descriptors import Descriptors
 from harken.search.engine import prepare
 from harken.search.planning import plan_search
@@ -29,8 +30,12 @@ class Search:
 
 
 def searches_of(task: Task, open_reader: OpenReader) -> Iterator[Search]:
-    with open_reader() as reader:
-        plan = plan_search(reader, task.request.positives, task.request.recordings)
+    try:
+        with open_reader() as reader:
+            plan = plan_search(reader, task.request.positives, task.request.recordings)
+    except InputError as error:  # The examples drawn are too faint to search with.
+        print(f"Left out: {error}")
+        return
     searched = set(task.request.recordings)
     for grid in plan.groups:
         for voice in plan.voices:

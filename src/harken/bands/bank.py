@@ -1,9 +1,10 @@
 """The SHARK filter bank on a stream: any frames of a signal, from only the samples that they need."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from harken.bands.plan import plan_for
 from harken.core.arrays import Floats
 from harken.core.errors import InputError
 
-_SAMPLES_PER_READ = 2**18
+_SAMPLES_PER_READ = 2**19
+_SAMPLES_PER_THREAD = 2**20
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +33,13 @@ class Signal:
             return np.ascontiguousarray(self.read(start, stop), np.float32)
         low, high = max(min(start, 2 * last - stop + 1), 0), min(max(stop, 1 - start), self.n_samples)
         before, after = max(-start, 0), max(stop - self.n_samples, 0)
-        padded = np.pad(np.asarray(self.read(low, high), np.float32), (before, after), mode="reflect")
+        inside = np.asarray(self.read(low, high), np.float32)
+        if max(before, after) < len(
+            inside
+        ):  # The usual case, where np.pad would cost as much as filtering a short clip.
+            padded = np.concatenate([inside[before:0:-1], inside, inside[-2 : -after - 2 : -1]])
+        else:
+            padded = np.pad(inside, (before, after), mode="reflect")
         return padded[start - low + before : stop - low + before]
 
 
@@ -64,18 +72,26 @@ class Bank:
         out = np.empty((len(blocks) * plan.block_frames, len(self.bands)), np.float32)
         step = LANES * max(_SAMPLES_PER_READ // (LANES * plan.block_samples), 1)
 
-        def fill(firsts: range) -> None:
-            scratch = scratch_for(plan)
-            for first in firsts:
-                part = starts[first : first + step]
-                samples = signal.mirrored(int(part[0]), int(part[-1]) + plan.block_samples)
-                filter_blocks(samples, part - part[0], delays[first:], plan, scratch, out[first * plan.block_frames :])
+        # The first and last lanes go on their own, since a signal's ends are copied to be mirrored.
+        parts = list(pairwise(sorted({0, *range(LANES, len(blocks), step), len(blocks) - LANES, len(blocks)})))
 
-        firsts = range(0, len(blocks), step)
-        share = -(-len(firsts) // workers)
-        if share == len(firsts):
-            fill(firsts)
+        def fill(share: Sequence[tuple[int, int]]) -> None:
+            scratch = scratch_for(plan)
+            for first, last in share:
+                part = starts[first:last]
+                samples = signal.mirrored(int(part[0]), int(part[-1]) + plan.block_samples)
+                filter_blocks(
+                    samples, part - part[0], delays[first:last], plan, scratch, out[first * plan.block_frames :]
+                )
+
+        count = max(min(workers, len(blocks) * plan.block_samples // _SAMPLES_PER_THREAD), 1)
+        if count == 1:
+            fill(parts)
         else:
-            with ThreadPoolExecutor(workers) as pool:
-                list(pool.map(fill, [firsts[at : at + share] for at in range(0, len(firsts), share)]))
+            with ThreadPoolExecutor(count) as pool:
+                list(
+                    pool.map(
+                        fill, [parts[len(parts) * at // count : len(parts) * (at + 1) // count] for at in range(count)]
+                    )
+                )
         return out[:n_frames]

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from harken.bands.fourier import POINT, get, put, times, transform, untangle
+from harken.bands.fourier import POINT, eight, get, put, times, transform, transform_to_eights, untangle
 from harken.bands.lanes import LANES, aligned_floats, inner, kernel, load, splat, store, transpose
 from harken.bands.plan import Plan
 from harken.core.arrays import Doubles, Floats, Ints
@@ -29,18 +29,19 @@ def filter_blocks(samples: Floats, starts: Ints, delays: Doubles, plan: Plan, sc
     """Fill `out` from the blocks at `starts + delays` samples, LANES of them for each LANES * block_frames rows."""
     spectrum, ramp, signal, power, tile = scratch
     n_bands, n_frames = out.shape[1], plan.block_frames
-    tile_rows = np.arange(LANES) * LANES
+    tile_rows, is_delayed = np.arange(LANES) * LANES, bool(delays.any())
     for first in range(0, len(starts), LANES):
         rows = starts[first : first + LANES]
         for at in range(0, plan.block_samples, LANES):
             transpose(samples, rows, at, spectrum, at * LANES, LANES)
         transform(spectrum, plan.block_samples // 2, plan.half_twiddles)
         untangle(spectrum, plan.places, plan.whole_twiddles)
-        _fill_ramp(ramp, delays[first : first + LANES], plan.block_samples)
+        if is_delayed:
+            _fill_ramp(ramp, delays[first : first + LANES], plan.block_samples)
         for group in range(0, n_bands, LANES):
             count = min(LANES, n_bands - group)
             for band in range(count):
-                _band_power(spectrum, ramp, plan, group + band, signal, power)
+                _band_power(spectrum, ramp, is_delayed, plan, group + band, signal, power)
                 _smooth(power, plan, plan.bands[group + band, 2], tile, band * LANES)
             for frame in range(n_frames):
                 row, at = first * n_frames + frame, frame * LANES * LANES
@@ -64,20 +65,25 @@ def _fill_ramp(ramp: Floats, delays: Doubles, size: int) -> None:
 
 
 @inner
-def _band_power(spectrum: Floats, ramp: Floats, plan: Plan, band: int, signal: Floats, power: Floats) -> None:
+def _band_power(
+    spectrum: Floats, ramp: Floats, is_delayed: bool, plan: Plan, band: int, signal: Floats, power: Floats
+) -> None:
     first, count, rung = plan.bands[band, 0], plan.bands[band, 1], plan.bands[band, 2]
     length, offset = plan.rungs[rung, 0], plan.rungs[rung, 2]
     bins, gains, moments = plan.bins, plan.gains, plan.rung_times
     for k in range(count):
         row = np.uint64(first + k)
         real, imaginary = get(spectrum, bins[row])
-        put(signal, k, times((real * splat(gains[row, 0]), imaginary * splat(gains[row, 1])), get(ramp, k)))
+        point = real * splat(gains[row, 0]), imaginary * splat(gains[row, 1])
+        put(signal, k, times(point, get(ramp, k)) if is_delayed else point)
     for k in range(count, length):
         put(signal, k, (splat(0), splat(0)))
-    transform(signal, length, plan.rung_twiddles[2 * offset :])
-    for k in range(length):
-        real, imaginary = get(signal, k)
-        store(power, moments[np.uint64(offset + k)] * LANES, real * real + imaginary * imaginary)
+    transform_to_eights(signal, length, plan.rung_twiddles[2 * offset :])
+    for at in range(0, length, 8):
+        points = eight(signal, at, 1)
+        for j in range(8):
+            real, imaginary = points[j]
+            store(power, moments[np.uint64(offset + at + j)] * LANES, real * real + imaginary * imaginary)
 
 
 @inner

@@ -1,6 +1,7 @@
 """The SHARK filter bank on an array."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numba
 import numpy as np
@@ -34,7 +35,7 @@ def band_envelopes(
         raise InputError(f"Give one channel of real samples, not {mono.dtype} of shape {mono.shape}.")
     if not (rate_hz > 0 and float(rate_hz).is_integer()):
         raise InputError(f"The sample rate must be a positive whole number of hertz, not {rate_hz!r}.")
-    bank = Bank(int(rate_hz), (bands or BandMap.shark(rate_hz / 2)).below(rate_hz / 2), float(clock_hz))
+    bank = _bank(int(rate_hz), bands, float(clock_hz))
     if not len(mono):
         return Envelopes(np.empty((0, len(bank.bands)), np.float32), bank.bands.centers_hz, bank.clock_hz)
     signal = Signal(lambda start, stop: mono[start:stop], len(mono))
@@ -44,3 +45,8 @@ def band_envelopes(
     if not np.isfinite(power[:, 0]).all():
         raise InputError("The samples hold NaN or infinity. Replace those first, as numpy.nan_to_num does.")
     return Envelopes(power, bank.bands.centers_hz, bank.clock_hz)
+
+
+@lru_cache(maxsize=32)
+def _bank(rate_hz: int, bands: BandMap | None, clock_hz: float) -> Bank:
+    return Bank(rate_hz, (bands or BandMap.shark(rate_hz / 2)).below(rate_hz / 2), clock_hz)

@@ -6,12 +6,12 @@ scrambled order: a point fills whole cache lines, so looking a bin up costs less
 
 import numpy as np
 
-from harken.bands.lanes import LANES, Lanes, inner, kernel, load, splat, store
+from harken.bands.lanes import LANES, Lanes, inner, inner_call, kernel, load, splat, store
 from harken.core.arrays import Floats, Ints
 
 POINT = 2 * LANES
 Point = tuple[Lanes, Lanes]
-SIZES = np.unique([4 * 2**twos * 3**threes for twos in range(24) for threes in range(3)])
+SIZES = np.unique([8 * 2**twos * 3**threes for twos in range(24) for threes in range(4)])
 """The lengths that can be transformed."""
 
 _POINTS_IN_FIRST_CACHE = 256
@@ -19,14 +19,15 @@ _POINTS_IN_FIRST_CACHE = 256
 
 def twiddles(size: int) -> Floats:
     """exp(-2 pi j k / size) for each k, as (real, imaginary) pairs."""
-    return np.exp(-2j * np.pi / size * np.arange(size)).astype(np.complex64).view(np.float32)
+    return np.asarray(np.exp(-2j * np.pi / size * np.arange(size)), np.complex64).view(np.float32)
 
 
 @inner
 def _radix(span: int) -> int:
     if span % 3 == 0:
         return 3
-    return 2 if span & 0x2AAAAAAA else 4
+    # Eights come last. What is left over of the twos goes first.
+    return 8 if span & 0x49249249 else 2 if span & 0x12492492 else 4
 
 
 @kernel
@@ -99,37 +100,66 @@ def _pass3(data: Floats, at: int, gap: int, table: Floats, step: int) -> None:
 
 
 @inner
+def _four(a: Point, b: Point, c: Point, d: Point) -> tuple[Point, Point, Point, Point]:
+    (even_total, even_difference), (odd_total, odd_difference) = _cross(a, c), _cross(b, d)
+    (first, third), (second, fourth) = _cross(even_total, odd_total), _cross_turned(even_difference, odd_difference)
+    return first, second, third, fourth
+
+
+@inner
 def _pass4(data: Floats, at: int, gap: int, table: Floats, step: int) -> None:
     for k in range(gap):
-        even_total, even_difference = _cross(get(data, at + k), get(data, at + k + 2 * gap))
-        odd_total, odd_difference = _cross(get(data, at + k + gap), get(data, at + k + 3 * gap))
-        a, c = _cross(even_total, odd_total)
-        b, d = _cross_turned(even_difference, odd_difference)
-        if k:
-            b = times(b, _twiddle(table, k * step))
-            c = times(c, _twiddle(table, 2 * k * step))
-            d = times(d, _twiddle(table, 3 * k * step))
+        a, b, c, d = _four(
+            get(data, at + k), get(data, at + k + gap), get(data, at + k + 2 * gap), get(data, at + k + 3 * gap)
+        )
         put(data, at + k, a)
-        put(data, at + k + gap, b)
-        put(data, at + k + 2 * gap, c)
-        put(data, at + k + 3 * gap, d)
+        put(data, at + k + gap, times(b, _twiddle(table, k * step)))
+        put(data, at + k + 2 * gap, times(c, _twiddle(table, 2 * k * step)))
+        put(data, at + k + 3 * gap, times(d, _twiddle(table, 3 * k * step)))
 
 
-@kernel
-def transform(data: Floats, size: int, table: Floats) -> None:
-    """Transform the first `size` points, depth first so that most passes stay in the processor's cache."""
+@inner
+def eight(data: Floats, at: int, gap: int) -> tuple[Point, ...]:
+    """The transform of eight points that lie `gap` apart."""
+    a0, b0 = _cross(get(data, at), get(data, at + 4 * gap))
+    a1, b1 = _cross(get(data, at + gap), get(data, at + 5 * gap))
+    a2, b2 = _cross(get(data, at + 2 * gap), get(data, at + 6 * gap))
+    a3, b3 = _cross(get(data, at + 3 * gap), get(data, at + 7 * gap))
+    half, minus_half = splat(0.5**0.5), splat(-(0.5**0.5))
+    b1 = (b1[0] + b1[1]) * half, (b1[1] - b1[0]) * half
+    b3 = (b3[1] - b3[0]) * half, (b3[0] + b3[1]) * minus_half
+    even, odd = _four(a0, a1, a2, a3), _four(b0, b1, (b2[1], splat(0) - b2[0]), b3)
+    return even[0], odd[0], even[1], odd[1], even[2], odd[2], even[3], odd[3]
+
+
+@inner
+def _pass8(data: Floats, at: int, gap: int, table: Floats, step: int) -> None:
+    for k in range(gap):
+        points = eight(data, at + k, gap)
+        put(data, at + k, points[0])
+        for j in range(1, 8):
+            put(data, at + k + j * gap, times(points[j], _twiddle(table, j * k * step)))
+
+
+@inner_call
+def transform_to_eights(data: Floats, size: int, table: Floats) -> None:
+    """All passes but the last, which leaves `eight` to be taken of each run of eight points.
+
+    They go depth first, so that most of them stay in the processor's cache.
+    """
     leaf = size
     while leaf > _POINTS_IN_FIRST_CACHE:
         leaf //= _radix(leaf)
     for first in range(0, size, leaf):
         span, step = size, 1
-        while span > 1:
+        while span > 8:
             radix = _radix(span)
-            gap = span // radix
+            gap, at = span // radix, first
             if span <= leaf or first % span == 0:
-                at = first
                 while at < first + leaf:
-                    if radix == 4:
+                    if radix == 8:
+                        _pass8(data, at, gap, table, step)
+                    elif radix == 4:
                         _pass4(data, at, gap, table, step)
                     elif radix == 3:
                         _pass3(data, at, gap, table, step)
@@ -137,6 +167,15 @@ def transform(data: Floats, size: int, table: Floats) -> None:
                         _pass2(data, at, gap, table, step)
                     at += span
             span, step = gap, step * radix
+
+
+@inner
+def transform(data: Floats, size: int, table: Floats) -> None:
+    """Transform the first `size` points."""
+    transform_to_eights(data, size, table)
+    for at in range(0, size, 8):
+        for j, point in enumerate(eight(data, at, 1)):
+            put(data, at + j, point)
 
 
 @inner

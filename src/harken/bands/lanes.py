@@ -33,10 +33,15 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=set(_FUSABLE))(function))
 
 
-def inner(function: _Function) -> _Function:
+def inner_call(function: _Function, **options: bool) -> _Function:
     """Compile for calls from kernels only, which then cache it as part of themselves."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True}
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(_Function, numba.njit(error_model="numpy", fastmath=set(_FUSABLE), **options)(function))
+
+
+def inner(function: _Function) -> _Function:
+    """The same, and written out at each call."""
+    return inner_call(function, forceinline=True)
 
 
 def whole_lanes(count: int) -> int:

@@ -58,7 +58,7 @@ class BandMap:
 
     @property
     def centers_hz(self) -> Doubles:
-        return np.array(self.edges_hz[:-1]) + self.widths_hz / 2
+        return np.asarray(np.add(self.edges_hz[:-1], self.widths_hz / 2))
 
     @cached_property
     def widths_hz(self) -> Doubles:

@@ -1,6 +1,7 @@
 """The tables that the filter bank works from. docs/filter-bank.md defines the filters."""
 
 import math
+from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -18,9 +19,11 @@ _SMOOTHING_REACH_FRAMES = 2.9
 _RESPONSE_REACH_WIDTHS = 1.2
 _RINGING_REACH_PERIODS = 4.6
 # A band's power beats at up to twice the response's reach; sampled this fast, no alias passes the smoothing.
-_POWER_RATE_WIDTHS, _POWER_RATE_CLOCKS = 2.12, 0.93
+_POWER_RATE_WIDTHS, _POWER_RATE_CLOCKS = 2.09, 0.9
 _MAX_BLOCK_SAMPLES = 2**21
-_CACHED_BLOCK_SAMPLES = 2**13
+_CACHED_BLOCK_SAMPLES = 2**14
+_BAND_POINT_COST = 1.5
+"""Of a point of a band's transform, against a sample of the block's."""
 
 
 class Plan(NamedTuple):
@@ -47,27 +50,44 @@ class Plan(NamedTuple):
 
 
 def _reach_samples(rate_hz: int, bands: BandMap, clock_hz: float) -> int:
-    ringing_s = _RINGING_REACH_PERIODS / bands.widths_hz.min()
+    ringing_s = _RINGING_REACH_PERIODS / float(bands.widths_hz.min())
     return math.ceil(rate_hz * (ringing_s + (_SMOOTHING_REACH_FRAMES - 0.5) / clock_hz)) + 1
 
 
 @lru_cache(maxsize=64)
-def _block_choices(rate_hz: int, bands: BandMap, clock_hz: float) -> tuple[Ints, Ints]:
-    sizes = 2 * SIZES[(SIZES % (LANES // 2) == 0) & (SIZES <= _MAX_BLOCK_SAMPLES // 2)]
+def _block_choices(rate_hz: int, bands: BandMap, clock_hz: float) -> tuple[Ints, Ints, Doubles]:
+    """Each size of block that will do, the frames that it gives, and its relative cost."""
+    sizes = 2 * SIZES[SIZES <= _MAX_BLOCK_SAMPLES // 2]
     frames = ((sizes - 2 * _reach_samples(rate_hz, bands, clock_hz)) * clock_hz / rate_hz).astype(np.int64)
     if frames[-1] < 1:
         raise InputError(
             f"A band {bands.widths_hz.min():g} Hz wide on a {clock_hz:g} Hz clock needs blocks of more than "
             f"{_MAX_BLOCK_SAMPLES:,} samples at {rate_hz:,} Hz. Give wider bands or a faster clock, or resample."
         )
-    return sizes[frames > 0], frames[frames > 0]
+    sizes, frames = sizes[frames > 0], frames[frames > 0]
+    # Blocks that start on whole samples need no phase ramp, which is worth a few frames.
+    whole = frames - frames % min((Fraction(rate_hz) / Fraction(clock_hz)).denominator, _MAX_BLOCK_SAMPLES)
+    frames = np.where(whole >= 0.94 * frames, whole, frames)
+    widths_hz, counts = np.unique(bands.widths_hz.round(6), return_counts=True)
+    points = np.array([_lengths(widths_hz, clock_hz, size / rate_hz) @ counts for size in sizes])
+    return sizes, frames, (sizes + _BAND_POINT_COST * points) * np.maximum(sizes / _CACHED_BLOCK_SAMPLES, 1) ** 0.15
 
 
+def _lengths(widths_hz: Doubles, clock_hz: float, block_s: float) -> Ints:
+    """Of each band's transform."""
+    rates_hz = np.maximum(
+        _POWER_RATE_WIDTHS * widths_hz + _POWER_RATE_CLOCKS * clock_hz,
+        2 * _RESPONSE_REACH_WIDTHS * widths_hz + 1 / block_s,
+    )
+    return np.asarray(SIZES[np.searchsorted(SIZES, rates_hz * block_s)])
+
+
+@lru_cache(maxsize=8)
 def plan_for(rate_hz: int, bands: BandMap, clock_hz: float, n_frames: int) -> Plan:
     """The cheapest plan: long blocks overlap less, short ones stay in cache and leave no lane idle."""
-    sizes, frames = _block_choices(rate_hz, bands, clock_hz)
+    sizes, frames, costs = _block_choices(rate_hz, bands, clock_hz)
     batches = -(-n_frames // (frames * LANES))
-    best = np.argmin(batches * sizes * np.maximum(sizes / _CACHED_BLOCK_SAMPLES, 1) ** 0.25)
+    best = np.argmin(batches * costs)
     return _plan(rate_hz, bands, clock_hz, int(sizes[best]), int(frames[best]))
 
 
@@ -76,9 +96,8 @@ def _plan(rate_hz: int, bands: BandMap, clock_hz: float, size: int, n_frames: in
     block_s, lead_samples = size / rate_hz, _reach_samples(rate_hz, bands, clock_hz)
     places = bin_places(size // 2)
     counts, bins, gains = _responses(bands, block_s, places)
-    needed = (_POWER_RATE_WIDTHS * bands.widths_hz + _POWER_RATE_CLOCKS * clock_hz) * block_s
-    lengths, rung_of_band = np.unique(SIZES[np.searchsorted(SIZES, np.maximum(needed, counts))], return_inverse=True)
-    centers = lead_samples * clock_hz / rate_hz + 0.5 + np.arange(n_frames)
+    lengths, rung_of_band = np.unique(_lengths(bands.widths_hz, clock_hz, block_s), return_inverse=True)
+    centers = lead_samples * clock_hz / rate_hz + 0.5 + np.arange(n_frames, dtype=np.float64)
     first_taps, weights = zip(*(_smoothing(centers, length / (block_s * clock_hz)) for length in lengths), strict=True)
     taps = np.array([table.shape[1] for table in weights])
     return Plan(

@@ -1,6 +1,7 @@
 """The background of each band, as it drifts through time."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ class Floor(NamedTuple):
         return Floor(np.minimum(self.rows, ceiling).astype(np.float32), self.hop)
 
 
+@lru_cache(maxsize=64)
 def noise_sd(bank: Bank, n_frames: int) -> Floats:
     """How much the log power of steady noise varies in each band, when averaged over that many frames."""
     cycles = bank.bands.widths_hz * (max(1.77, n_frames + 0.6) / bank.clock_hz)
@@ -68,7 +70,11 @@ def _quiet_powers(
                 store(out, peaks + band, larger(load(out, peaks + band), mean))
                 top = larger(top, mean)
             is_silent = largest(top) <= silence
-            n_silent, n_changes, was_silent = n_silent + is_silent, n_changes + (block > 0 and is_silent != was_silent), is_silent
+            n_silent, n_changes, was_silent = (
+                n_silent + is_silent,
+                n_changes + (block > 0 and is_silent != was_silent),
+                is_silent,
+            )
         # Padding or a dropout is not what the sounds beside it stand out from. Silence between all of them is.
         skipped = n_silent if n_silent < 0.6 * n_blocks and n_changes <= 2 else 0
         for band in range(0, width, LANES):

@@ -11,7 +11,7 @@ _NEGLIGIBLE = 0.03
 
 def company(groups: Ints, times: Doubles, overall: Floats, votes: dict[str, Floats]) -> dict[str, Floats]:
     """For events in order of group and time, counted in typical durations: the support of each kind of voter."""
-    measures = {}
+    measures: dict[str, Floats] = {}
     for voter, odds in votes.items():
         rows = _support(groups, times, odds.astype(np.float32), np.flatnonzero(odds > _NEGLIGIBLE), overall)
         names = [f"{reach}_{voter}_{pooling}" for reach in ("near", "far", "alike") for pooling in ("sum", "best")]

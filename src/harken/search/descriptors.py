@@ -61,18 +61,27 @@ def joined(parts: list[Descriptors]) -> Descriptors:
 
 
 def describe(
-    ground: Ground, running: Doubles, focus: Focus, intervals: Doubles, *, typical: float, longest: float
+    ground: Ground,
+    running: Doubles,
+    focus: Focus,
+    intervals: Doubles,
+    *,
+    typical: float,
+    passages: tuple[float, float] | None,
 ) -> Descriptors:
-    """`typical` is the examples' duration in frames. Intervals longer than `longest` count as that long."""
+    """`typical` is the examples' duration in frames. `passages` is given for a texture.
+
+    A passage's length says little, so one outside that range counts as its nearer end, and its surroundings not at all.
+    """
     sheet, ticks = ground.sheet, ground.grid.ticks
     starts, stops, n_bands = intervals[:, 0].copy(), intervals[:, 1].copy(), sheet.n_bands
-    lengths, reach = np.minimum(stops - starts, longest), _AROUND_DURATIONS * typical
+    lengths, reach = np.clip(stops - starts, *passages or (0, math.inf)), _AROUND_DURATIONS * typical
     spectrum, grain = mean_spectra(sheet, starts, stops)[:, :n_bands], _grains(sheet, focus, starts, stops)
     return Descriptors(
         picture=_pictures(sheet, focus, starts, stops, lengths),
         strong=_strong_spectra(sheet, focus, starts, stops),
         spectrum=spectrum,
-        around=mean_spectra(sheet, starts - reach, stops + reach)[:, :n_bands],
+        around=spectrum if passages else mean_spectra(sheet, starts - reach, stops + reach)[:, :n_bands],
         absolute=4 * np.log(1 + spectrum / 4) + ground.floor_at((starts + stops) / 2),
         grain=grain,
         fast_grain=_grains(ground.fast_sheet, focus, starts * ticks, stops * ticks) if ticks > 1 else grain,
@@ -94,18 +103,19 @@ def _frames(sheet: Sheet, start: float, stop: float) -> tuple[int, int]:
 def _pictures(sheet: Sheet, focus: Focus, starts: Doubles, stops: Doubles, lengths: Doubles) -> Floats:
     weights, running, width = focus.weights, sheet.running, len(focus.weights)
     out = np.empty((len(starts), COLUMNS + 2, width), np.float32)
-    cuts = np.empty(COLUMNS + 3)
     for row in range(len(starts)):
-        for cut in range(COLUMNS + 1):
-            cuts[cut + 1] = starts[row] + (stops[row] - starts[row]) * cut / COLUMNS
-        cuts[0], cuts[-1] = starts[row] - _SIDE_SHARE * lengths[row], stops[row] + _SIDE_SHARE * lengths[row]
-        for band in range(0, width, LANES):
-            before = running_row(running, sheet.stride, sheet.n_frames, cuts[0], focus.first_band + band)
-            for column in range(COLUMNS + 2):
-                after = running_row(running, sheet.stride, sheet.n_frames, cuts[column + 1], focus.first_band + band)
-                mean = (after - before) * splat(1 / (cuts[column + 1] - cuts[column]))
+        step, side = (stops[row] - starts[row]) / COLUMNS, _SIDE_SHARE * lengths[row]
+        # Columns of a long passage are samples of it, so that they are as noisy as the examples' are.
+        span = min(step, lengths[row] / COLUMNS)
+        for column in range(COLUMNS + 2):
+            start, length = starts[row] + (column - 0.5) * step - span / 2, span
+            if column in (0, COLUMNS + 1):
+                start, length = stops[row] if column else starts[row] - side, side
+            for band in range(0, width, LANES):
+                before = running_row(running, sheet.stride, sheet.n_frames, start, focus.first_band + band)
+                after = running_row(running, sheet.stride, sheet.n_frames, start + length, focus.first_band + band)
+                mean = (after - before) * splat(1 / length)
                 store(out, (row * (COLUMNS + 2) + column) * width + band, mean * load(weights, band))
-                before = after
     return out
 
 

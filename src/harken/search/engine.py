@@ -12,11 +12,12 @@ from harken.core.errors import Problem
 from harken.core.recordings import Recording
 from harken.search.bars import set_bars
 from harken.search.descriptors import Descriptors
+from harken.search.examples import Example, trimmed
 from harken.search.grid import Grid
 from harken.search.judge import HIT, Hits, Judge, find_events
 from harken.search.likeness import Likeness
 from harken.search.planning import choose_sample, plan_search
-from harken.search.query import Example, Query, describe_examples, make_query
+from harken.search.query import Query, describe_examples, make_query
 from harken.search.ranker import Ranker, Rankers, fitted_rankers
 from harken.search.results import best_of, example_hits, settle
 from harken.search.scan import OPEN_BARS, Bars, Candidates, scan
@@ -54,28 +55,34 @@ class Found:
     problems: list[Problem]
 
 
-class _Voice(NamedTuple):
-    query: Query
+class _Lesson(NamedTuple):
+    """What one voice's examples and the sample teach."""
+
+    judge: Judge
+    bars: Bars
     hits: Hits
+    is_promising: bool
+    rest: list[Stretch]
     problems: list[Problem]
 
 
 def search(request: Request, *, open_reader: OpenReader, run: Run) -> Found:
     with open_reader() as reader:
         plan = plan_search(reader, request.positives, request.recordings)
-    parts, problems = [np.empty(0, HIT)], []
+    settled, problems = [np.empty(0, HIT)], []
     for grid, recordings in plan.groups.items():
-        voices = [
-            _search_voice(replace(request, positives=voice), grid, recordings, open_reader, run)
-            for voice in plan.voices
+        lessons = [
+            _learn(replace(request, positives=voice), grid, recordings, open_reader, run) for voice in plan.voices
         ]
-        query = voices[0].query
-        examples = example_hits(query, request.positives)
-        hits = np.concatenate([examples, *(voice.hits for voice in voices)])
+        query = lessons[0].judge.query
+        parts = [example_hits(query, plan.voices[0]), *(lesson.hits for lesson in lessons)]
+        problems += lessons[0].problems
+        for lesson in [lessons[0], *(lesson for lesson in lessons[1:] if lesson.is_promising)]:
+            parts.append(_sweep_rest(lesson, request.top, open_reader, run, problems))
+        hits = np.concatenate(parts)
         hits = hits[np.isin(hits["recording_id"], [recording.id for recording in recordings])]
-        parts.append(settle(hits, request.negatives, join=query.is_texture))
-        problems += voices[0].problems
-    return Found(best_of(np.concatenate(parts), request.top + _SPARE_HITS), list(plan.groups), plan.too_low, problems)
+        settled.append(settle(hits, request.negatives, join=query.is_texture))
+    return Found(best_of(np.concatenate(settled), request.top + _SPARE_HITS), list(plan.groups), plan.too_low, problems)
 
 
 def prepare(request: Request, grid: Grid, open_reader: OpenReader) -> tuple[Query, Descriptors, list[Stretch]]:
@@ -84,39 +91,42 @@ def prepare(request: Request, grid: Grid, open_reader: OpenReader) -> tuple[Quer
     audible = [example for example in request.negatives if example.recording.header.nyquist_hz >= top_hz]
     with open_reader() as reader:
         query = make_query(reader, request.positives, grid)
-        negatives = describe_examples(reader, audible, query)
+        negatives = describe_examples(reader, [trimmed(reader, example) for example in audible], query)
     able = [recording for recording in request.recordings if recording.header.nyquist_hz >= top_hz]
     return query, negatives, choose_sample(query, able, rng=np.random.default_rng(request.seed))
 
 
-def _search_voice(
-    request: Request, grid: Grid, recordings: Sequence[Recording], open_reader: OpenReader, run: Run
-) -> _Voice:
+def _learn(request: Request, grid: Grid, recordings: Sequence[Recording], open_reader: OpenReader, run: Run) -> _Lesson:
     query, negatives, sample = prepare(request, grid, open_reader)
     rankers, tasks = fitted_rankers(), list(batches(sample, partial(_weigh, grid, _SAMPLE_BATCH_CELLS)))
     scanned = list(run(partial(_scan, open_reader, query, rankers.glance), tasks, title="Sampling"))
     candidates = [part for parts, _ in scanned for part in parts]
     likeness = Likeness.fit(query, [part.descriptors for part in candidates])
     events = list(run(partial(find_events, query, likeness, rankers), candidates, title="Learning"))
-    judge = Judge.of(query, likeness, events, negatives)
-    parts = [np.concatenate([np.empty(0, HIT), *(judge.hits(part, rankers) for part in events)])]
-    problems, seen = [problem for _, troubles in scanned for problem in troubles], set(sample)
-    rest = [
-        one for recording in recordings for one in stretches_of(recording, grid, query.longest_s) if one not in seen
-    ]
-    n_frames = sum(one.n_cells for one in sample)
+    judge, seen = Judge.of(query, likeness, events, negatives), set(sample)
+    hits, far_off = (
+        np.concatenate([np.empty(0, HIT), *(judge.hits(part, rankers, vouch=vouch) for part in events)])
+        for vouch in (True, False)
+    )
+    every = (one for recording in recordings for one in stretches_of(recording, grid, query.longest_s))
+    rest, n_frames = [one for one in every if one not in seen], sum(one.n_cells for one in sample)
     n_wanted = math.ceil(request.top * n_frames / (n_frames + sum(one.n_cells for one in rest) + 1))
+    bars = set_bars(candidates, far_off, n_frames=n_frames, n_wanted=n_wanted)
+    problems = [problem for _, troubles in scanned for problem in troubles]
+    return _Lesson(judge, bars, hits, len(best_of(far_off, n_wanted)) > 0, rest, problems)
+
+
+def _sweep_rest(lesson: _Lesson, top: int, open_reader: OpenReader, run: Run, problems: list[Problem]) -> Hits:
     # Some will turn out to be the same sound as a better hit.
-    n_kept = 2 * request.top + _SPARE_HITS
-    bars = set_bars(candidates, parts[0], n_frames=n_frames, n_wanted=n_wanted)
-    sweep = partial(_sweep, open_reader, judge, rankers, bars, n_kept)
-    del scanned, candidates, events
-    for found, troubles in run(sweep, list(batches(rest, partial(_weigh, grid, _BATCH_CELLS))), title="Searching"):
-        parts.append(found)
+    n_kept, parts = 2 * top + _SPARE_HITS, [np.empty(0, HIT)]
+    sweep = partial(_sweep, open_reader, lesson.judge, fitted_rankers(), lesson.bars, n_kept)
+    tasks = list(batches(lesson.rest, partial(_weigh, lesson.judge.query.grid, _BATCH_CELLS)))
+    for hits, troubles in run(sweep, tasks, title="Searching"):
+        parts.append(hits)
         problems += troubles
         if len(parts) > _MOST_PARTS:
             parts = [best_of(np.concatenate(parts), n_kept)]
-    return _Voice(query, np.concatenate(parts), problems)
+    return np.concatenate(parts)
 
 
 def _weigh(grid: Grid, most_cells: int, stretch: Stretch) -> float:

@@ -27,6 +27,7 @@ class Compared:
 
     places: Places
     n_examples: int
+    is_texture: bool
     measures: dict[str, Floats]
     overall: Floats
     strong: Floats
@@ -55,10 +56,14 @@ def example_places(query: Query) -> Places:
 def compare(query: Query, likeness: Likeness, candidates: Candidates) -> Compared:
     # A few hundred at a time stay in the processor's cache.
     blocks = [slice(start, start + _ROWS_AT_ONCE) for start in range(0, len(candidates.places), _ROWS_AT_ONCE)]
-    parts = [likeness.of_examples, *(likeness.measure(candidates.places[rows], candidates.descriptors.take(rows)) for rows in blocks)]
+    parts = [
+        likeness.of_examples,
+        *(likeness.measure(candidates.places[rows], candidates.descriptors.take(rows)) for rows in blocks),
+    ]
     return Compared(
         places=np.concatenate([example_places(query), candidates.places], dtype=PLACE),
         n_examples=len(query.channels),
+        is_texture=query.is_texture,
         measures={name: np.concatenate([measures[name] for measures, _ in parts]) for name in parts[0][0]},
         overall=np.concatenate([overall for _, overall in parts]),
         strong=np.concatenate([query.examples.strong, candidates.descriptors.strong]),
@@ -67,7 +72,9 @@ def compare(query: Query, likeness: Likeness, candidates: Candidates) -> Compare
 
 def events_among(compared: Compared, log_odds: Floats) -> Events:
     is_example = np.arange(len(log_odds)) < compared.n_examples
-    log_odds, places = np.where(is_example, _CERTAIN, log_odds).astype(np.float32), compared.places
+    # An excerpt of a texture gives way to the whole passage.
+    certain = -_CERTAIN if compared.is_texture else _CERTAIN
+    log_odds, places = np.where(is_example, certain, log_odds).astype(np.float32), compared.places
     rows, votes = strongest(_stretch_numbers(places), places["start"], places["stop"], log_odds)
     places = places[rows]
     places["start"], places["stop"], weights = votes.T
@@ -90,17 +97,18 @@ def standards(sample: Sequence[Events]) -> dict[str, float]:
     return facts | {"log_above_split": math.log(split + 1), "log_events": math.log(len(ranked))}
 
 
-def in_company(events: Events, query: Query, negatives: Floats, examples: Floats, standard: float) -> dict[str, Floats]:
-    """The measures of the second look. `negatives` and `examples` are rows of the overall view."""
+def in_company(events: Events, query: Query, standard: float, *, vouch: bool) -> dict[str, Floats]:
+    """The measures of the second look. With `vouch`, the examples support their neighbours."""
     places = events.places
     times = (places["start"] + places["stop"]) / (2 * query.typical)
-    votes = {"hit": probability(events.log_odds - standard), "example": events.is_example.astype(np.float32)}
-    lead = (negatives @ events.overall.T).max(axis=0, initial=-1) - (examples @ events.overall.T).max(axis=0)
+    near_example = events.is_example.astype(np.float32) * vouch
+    votes = {
+        "hit": np.where(events.is_example, near_example, probability(events.log_odds - standard)),
+        "example": near_example,
+    }
     return {
         "likeness": events.log_odds,
         "votes": events.votes,
-        "negative_near": np.maximum(lead + 0.15, 0),
-        "negative_nearer": np.maximum(lead, 0),
         **company(_stretch_numbers(places), times, events.overall, votes),
     }
 

@@ -60,5 +60,5 @@ def choose_grid(durations_s: Doubles, *, rate_hz: int, high_hz: float | None = N
         return Grid(knee_hz, octave_bands(knee_hz, rate_hz / 2), min(clock_hz, index_hz), index_hz)
     clock_hz = ladder_clock_hz(min(_FINE_FRAMES_PER_EVENT / short_s, fastest_hz))
     knee_hz = min(knee_hz, (high_hz or rate_hz / 2) / 2)
-    knee_hz = max(knee_hz, _KNEE_PER_CLOCK * clock_hz, _KNEE_PER_RATE * max(rate_hz, top_rate_hz))
+    knee_hz = max(knee_hz, _KNEE_PER_CLOCK * clock_hz * (1 + is_low), _KNEE_PER_RATE * max(rate_hz, top_rate_hz))
     return Grid(knee_hz, octave_bands(knee_hz, rate_hz / 2), clock_hz, max(clock_hz, _SLOWEST_FINE_CLOCK_HZ))

@@ -38,8 +38,9 @@ class Whitener(NamedTuple):
         spread = (rows - mean).T @ (rows - mean) / len(rows) + 0.1 * (examples - mean).T @ (examples - mean) / len(
             examples
         )
+        # Subspace iteration, since only the leading directions are wanted.
         basis = np.random.default_rng(0).standard_normal((len(spread), min(count + 8, len(spread))), np.float32)
-        for _ in range(3):
+        for _ in range(2):
             basis = np.linalg.qr(spread @ basis)[0]
         variances, turn = np.linalg.eigh(basis.T @ spread @ basis)
         scales = np.maximum(variances[-count:], 0) + shrinkage * spread.trace() / len(spread) + 1e-9

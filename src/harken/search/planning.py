@@ -8,13 +8,16 @@ import numpy as np
 from numpy.random import Generator
 
 from harken.core.arrays import Floats
+from harken.core.errors import InputError
 from harken.core.recordings import Recording
+from harken.search.examples import Example, durations_s, own_spectra, trimmed
 from harken.search.focus import blurred, kinds_of, unit
 from harken.search.grid import Grid, choose_grid
-from harken.search.query import Example, Query, durations_s, own_spectra
+from harken.search.query import Query
 from harken.search.stretches import LevelReader, Stretch, stretches_of
 
 _SAMPLE_CELLS = 200_000
+_FAINTEST_SALIENCE = 0.3
 _OTHER_VOICE_COSINE = 0.3
 _CONTEXT_ABOVE = 2.5
 """Bands up to this multiple of the sound's top frequency help to tell it from broader ones."""
@@ -31,10 +34,17 @@ class Plan:
 
 def plan_search(reader: LevelReader, examples: Sequence[Example], recordings: Sequence[Recording]) -> Plan:
     """A recording that lacks some of the sound's bands is compared with the examples on the bands that it has."""
+    examples = [trimmed(reader, example) for example in examples]
     durations, rates_hz = durations_s(examples), {recording.header.rate_hz for recording in recordings}
     rate_hz = min(example.recording.header.rate_hz for example in examples)
     survey = choose_grid(durations, rate_hz=rate_hz)
     spectra = own_spectra(reader, examples, survey)
+    if spectra.max() < _FAINTEST_SALIENCE:
+        others = " Nor does any other example." * (len(examples) > 1)
+        raise InputError(
+            f"{examples[0].origin}: the example is silent: it does not stand out from the background.{others} "
+            "Check the times, and the frequency bounds if there are any."
+        )
     middle_hz, high_hz = _reach_hz(spectra, survey)
     top_rate_hz = max(rates_hz | {example.recording.header.rate_hz for example in examples})
     whole_hz = min([_CONTEXT_ABOVE * high_hz, rate_hz / 2] + [rate / 2 for rate in rates_hz if rate / 2 >= high_hz])
@@ -60,7 +70,7 @@ def plan_search(reader: LevelReader, examples: Sequence[Example], recordings: Se
 
 def _voices(examples: Sequence[Example], spectra: Floats) -> list[list[Example]]:
     kinds = kinds_of(blurred(unit(spectra + np.float32(1e-6)) ** 2, 1.5), least_cosine=_OTHER_VOICE_COSINE)
-    groups = [[examples[row] for row in np.flatnonzero(kinds == kind)] for kind in range(kinds.max() + 1)]
+    groups = [[examples[row] for row in np.flatnonzero(kinds == kind).tolist()] for kind in range(kinds.max() + 1)]
     return [list(examples), *(group for group in groups if 1 < len(group) < len(examples))]
 
 
@@ -72,7 +82,7 @@ def _reach_hz(spectra: Floats, grid: Grid) -> tuple[float, float]:
 
 
 def choose_sample(query: Query, recordings: Sequence[Recording], *, rng: Generator) -> list[Stretch]:
-    """The examples' own stretches, then others at random. Its size is fixed, so scores do not drift with the archive's."""
+    """The examples' own stretches, then others at random, up to a size that does not grow with the archive."""
     others = [stretch for recording in recordings for stretch in stretches_of(recording, query.grid, query.longest_s)]
     sample: dict[Stretch, None] = {}
     n_cells = 0

@@ -28,15 +28,16 @@ class Extents(NamedTuple):
     windows: Doubles
 
 
-def extents_for(durations: Doubles, *, is_texture: bool) -> Extents:
+def extents_for(durations: Doubles, *, shortest_passage: float | None) -> Extents:
+    """`shortest_passage` is given for a texture, which may go on for any time."""
     short, typical = short_duration(durations), math.exp(np.log(durations).mean())
     sd = max(0.5, short / 16)
     smoothing = np.exp(-0.5 * (np.arange(-round(2.5 * sd), round(2.5 * sd) + 1) / sd) ** 2)
     gaps = (2 * int(max(short / 6, 1)) + 1) * 3 ** np.arange(8)
     low, high = max(durations.min(), typical / 2), min(durations.max(), typical * 2)
     return Extents(
-        shortest=max(durations.min() / _DURATION_RANGE, 0.5),
-        longest=1e6 if is_texture else durations.max() * _DURATION_RANGE + 2,
+        shortest=max(min(durations.min() / _DURATION_RANGE, shortest_passage or math.inf), 0.5),
+        longest=1e6 if shortest_passage else durations.max() * _DURATION_RANGE + 2,
         smoothing=(smoothing / smoothing.sum()).astype(np.float32),
         gaps=gaps[gaps < durations.max() / 1.5],
         windows=np.maximum(np.exp(np.arange(math.log(low), math.log(high) + 0.2, 0.4)), 1),
@@ -110,7 +111,6 @@ def _rises(
     noise: float,
     shortest: float,
     longest: float,
-   
     found: _Found,
     count: int,
 ) -> int:

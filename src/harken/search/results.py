@@ -6,9 +6,10 @@ import numpy as np
 
 from harken.core.arrays import Bools
 from harken.search.events import example_places
+from harken.search.examples import Example
 from harken.search.judge import Hits, as_hits
 from harken.search.overlaps import strongest
-from harken.search.query import Example, Query
+from harken.search.query import Query
 
 CUT = 0.5
 _SAME_EVENT_IOU = 0.5

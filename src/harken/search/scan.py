@@ -33,7 +33,7 @@ Places = NDArray[np.void]
 _FRAMES_PER_CANDIDATE = 3
 _FEWEST_CANDIDATES = 40
 _CANDIDATES_AT_ONCE = 1_024
-_FILLED_RISE_DB = 10
+_FILLED_RISE_DB, _FILLED_SHAPE_DB = 10, 4
 _SPOT_REACH_DURATIONS = 2.5
 
 
@@ -106,8 +106,11 @@ def _proposals(sheet: Sheet, query: Query, spots: Floats, least_spot: float) -> 
 
 def _under_texture(ground: Ground, query: Query) -> Ground:
     """A texture that fills a stretch has become its floor. It shows against the examples' background."""
-    rise = (ground.floor.rows - query.floor)[:, query.focus.first_band : query.focus.stop_band].mean()
-    if rise > _FILLED_RISE_DB * DB and np.quantile(curves(ground.sheet, query.focus)[0], 0.9) < 0.6 * query.faintest[0]:
+    bands = slice(query.focus.first_band, query.focus.stop_band)
+    floor = ground.floor.rows[0, bands]
+    is_alike = (floor - query.examples.absolute[:, bands]).std(axis=1).min() < _FILLED_SHAPE_DB * DB
+    is_loud = (floor - query.floor[bands]).mean() > _FILLED_RISE_DB * DB
+    if is_alike and is_loud and np.quantile(curves(ground.sheet, query.focus)[0], 0.9) < 0.6 * query.faintest[0]:
         return ground.lowered_to(query.floor)
     return ground
 
@@ -122,10 +125,14 @@ def scan(
     parts: list[Candidates] = []
     for number, stretch in enumerate(stretches, 1):
         try:
-            parts += [_promising(one, query, ranker, bars.glance) for one in glimpses(reader, stretch, query, bars.spot)]
+            parts += [
+                _promising(one, query, ranker, bars.glance) for one in glimpses(reader, stretch, query, bars.spot)
+            ]
         except UnreadableAudioError as error:
             start_s, stop_s = stretch.own_start / query.grid.clock_hz, stretch.own_stop / query.grid.clock_hz
-            problems.append(Problem(stretch.recording.name, f"Not searched from {start_s:.0f} to {stop_s:.0f} s. {error}"))
+            problems.append(
+                Problem(stretch.recording.name, f"Not searched from {start_s:.0f} to {stop_s:.0f} s. {error}")
+            )
         if parts and (number == len(stretches) or sum(len(part.places) for part in parts) >= _CANDIDATES_AT_ONCE):
             places, spots = np.concatenate([part.places for part in parts], dtype=PLACE), [part.spots for part in parts]
             yield Candidates(places, joined([part.descriptors for part in parts]), np.concatenate(spots))

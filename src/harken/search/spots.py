@@ -25,8 +25,10 @@ class Stencils(NamedTuple):
 
 def column_steps(durations: Doubles) -> Ints:
     low, high = np.log2(np.quantile(durations, [0.1, 0.9]) / (COLUMNS - 2))
-    count = min(int(high - low + 0.5) + 1, 3)
-    return np.unique(np.maximum(np.round(2 ** (low + (high - low) * (np.arange(count) + 0.5) / count)), 1).astype(np.int64))
+    count = min(int(high - low + 0.3) + 1, 2)
+    return np.unique(
+        np.maximum(np.ceil(-0.3 + 2 ** (low + (high - low) * (np.arange(count) + 0.5) / count)), 1).astype(np.int64)
+    )
 
 
 @kernel
@@ -37,7 +39,11 @@ def spot(sheet: Sheet, focus: Focus, stencils: Stencils) -> Floats:
     size = COLUMNS * width
     for step in stencils.steps:
         # Each column is stored twice, so that the last COLUMNS of them always lie in a row.
-        cells, sums, squares = np.zeros(2 * size, np.float32), np.zeros(COLUMNS, np.float32), np.zeros(COLUMNS, np.float32)
+        cells, sums, squares = (
+            np.zeros(2 * size, np.float32),
+            np.zeros(COLUMNS, np.float32),
+            np.zeros(COLUMNS, np.float32),
+        )
         faint, slot = _FAINT_SALIENCE**2 * step * step * COLUMNS * (weights * weights).sum(), 0
         for start in range(0, sheet.n_frames + 2 * step, step):
             before, after = min(start, sheet.n_frames) * stride, min(start + step, sheet.n_frames) * stride
@@ -49,16 +55,21 @@ def spot(sheet: Sheet, focus: Focus, stencils: Stencils) -> Floats:
                 store(cells, size + slot * width + band, value)
                 plain, square = plain + value, square + value * value
             sums[slot], squares[slot] = total(plain), total(square)
-            slot = slot + 1 if slot < COLUMNS - 1 else 0
-            best = np.float32(0)
-            for example in range(len(patterns)):
-                fit = splat(0)
-                for cell in range(0, size, LANES):
-                    fit = fit + load(cells, slot * width + cell) * load(patterns, example * size + cell)
-                best = max(best, total(fit))
-            whole = spread = np.float32(0)
+            newest, slot = slot, slot + 1 if slot < COLUMNS - 1 else 0
+            whole = spread = best = np.float32(0)
             for column in range(COLUMNS):
                 whole, spread = whole + sums[column], spread + squares[column]
+            # A sound is no quieter than its sides.
+            if (sums[slot] + sums[newest]) * COLUMNS > 2 * whole:
+                continue
+            for example in range(len(patterns)):
+                fit = splat(0)
+                for band in range(0, width, LANES):
+                    at, pattern, part = slot * width + band, example * size + band, splat(0)
+                    for column in range(COLUMNS):
+                        part = part + load(cells, at + column * width) * load(patterns, pattern + column * width)
+                    fit = fit + part
+                best = max(best, total(fit))
             best /= math.sqrt(np.float32(abs(spread - whole * whole / size) + faint))
             for frame in range(max(start - 2 * step, 0), min(start - step, sheet.n_frames)):
                 out[np.uint64(frame)] = max(out[np.uint64(frame)], best)

@@ -103,7 +103,9 @@ def read_ground(reader: LevelReader, stretch: Stretch, grid: Grid) -> list[Groun
     stop = min(stretch.stop * pooled, source.n_frames(header.n_samples))
     bank = Bank(header.rate_hz, grid.bands, source.clock_hz)
     channels = reader.levels(stretch.recording, source, stretch.start * pooled, stop)
-    return [Ground(levels, bank, grid, noise_floor(levels, bank, hop=stretch.floor_hop * pooled)) for levels in channels]
+    return [
+        Ground(levels, bank, grid, noise_floor(levels, bank, hop=stretch.floor_hop * pooled)) for levels in channels
+    ]
 
 
 def batches(stretches: Iterable[Stretch], weigh: Callable[[Stretch], float]) -> Iterator[Sequence[Stretch]]:

@@ -15,7 +15,7 @@ from harken.core.arrays import Bools
 from harken.core.errors import InputError, UnreadableAudioError
 from harken.core.recordings import Recording
 from harken.formats.events import events_from_frame, read_events
-from harken.search.query import Example
+from harken.search.examples import Example
 from harken.store.collection import Collection
 from harken.workflows.ingest import Gathered
 from harken.workflows.places import Placed, place_clips, place_events, place_verdicts
