@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -28,8 +28,8 @@ class Recipe:
     decay: float
     within_searches: bool = False
     """Give each search an offset of its own while fitting, so that the weights are spent on ranking."""
-    base: str | None = None
-    """A measure whose weight decays to 1 instead of 0."""
+    priors: Mapping[str, float] = field(default_factory=dict)
+    """What some measures' weights decay to, instead of 0."""
 
 
 def fit(searches: Sequence[Rows], group_weights: Mapping[str, float], recipe: Recipe) -> dict[str, Any]:
@@ -38,7 +38,7 @@ def fit(searches: Sequence[Rows], group_weights: Mapping[str, float], recipe: Re
     measures, targets, weights = _tensors(searches, group_weights)
     owners = torch.from_numpy(np.repeat(np.arange(len(searches)), [len(rows.targets) for rows in searches]))
     mean, sd = measures.mean(dim=0), measures.std(dim=0) + 1e-3
-    scaled, base = (measures - mean) / sd, sd * torch.tensor([name == recipe.base for name in names])
+    scaled, base = (measures - mean) / sd, sd * torch.tensor([recipe.priors.get(name, 0.0) for name in names])
     sums = 0.05 * torch.randn(len(names), recipe.hinges + 1, generator=generator)
     combine = 0.1 * torch.randn(recipe.hinges, generator=generator)
     offsets, own = torch.zeros(recipe.hinges + 1), torch.zeros(len(searches))

@@ -21,9 +21,9 @@ from harken.search.stretches import OpenReader
 
 RECIPES = {
     "glance": Recipe(hinges=7, decay=3e-4),
-    "likeness": Recipe(hinges=16, decay=1e-2, within_searches=True),
-    "company": Recipe(hinges=8, decay=1e-2, within_searches=True, base="likeness"),
-    "calibration": Recipe(hinges=4, decay=1e-2, base="company"),
+    "likeness": Recipe(hinges=16, decay=1e-2, within_searches=True, priors={"cut_short": -4}),
+    "company": Recipe(hinges=8, decay=1e-2, within_searches=True, priors={"likeness": 1}),
+    "calibration": Recipe(hinges=4, decay=1e-2, priors={"company": 1}),
 }
 Formula = dict[str, Any]
 
@@ -70,7 +70,9 @@ def fit_rest(comparisons: Sequence[tuple[Search, Likeness, Compared]]) -> dict[s
     company, rows = Ranker.from_json(formulas["company"]), []
     for search, judge, events in judged:
         log_odds = company.log_odds(judge.second_look(events))
-        rows.append(_rows(search, events.places, judge.with_facts(log_odds), log_odds, (0.25, 0.35), fragment_weight=1))
+        rows.append(
+            _rows(search, events.places, judge.with_facts(events, log_odds), log_odds, (0.25, 0.35), fragment_weight=1)
+        )
     return formulas | {"calibration": fit(rows, GROUP_WEIGHTS, RECIPES["calibration"])}
 
 

@@ -26,6 +26,7 @@ _LAGS = np.array([
 _FLUTTER_LAGS = (1, 2, 4, 8, 16)
 _AROUND_DURATIONS = 6
 _PAUSE_DURATIONS = 2
+_SPILL_FRAMES = 2
 _LOUD_SHARE = 0.55
 _MOST_GRAIN_FRAMES = 96
 
@@ -186,7 +187,8 @@ def _pauses(running: Doubles, starts: Doubles, stops: Doubles, most: int) -> Flo
                 first_loud = frame if first_loud < 0 else first_loud
             else:
                 run += 1
-        before, after = first - 1, last
+        # A sound spills a frame or two past its edges, which is not yet the next sound.
+        before, after = first - 1 - _SPILL_FRAMES, last + _SPILL_FRAMES
         while before >= 0 and first_loud - before <= most and levels[before] < loud:
             before -= 1
         while after < len(levels) and after - last_loud <= most and levels[after] < loud:

@@ -16,6 +16,7 @@ from harken.search.scan import PLACE, Candidates, Places
 
 _CERTAIN = 30.0
 _STANDARD_RANKS = (5, 15, 50)
+_CLOSENESS = ("plain_picture_distance", "spectrum_distance", "absolute_apart", "fast_grain_apart")
 _UPPER_RANGE = 9
 _ROWS_AT_ONCE = 768
 _LEAST_STANDARD = -6.0
@@ -41,6 +42,8 @@ class Events:
     is_example: Bools
     log_odds: Floats
     votes: Floats
+    closeness: dict[str, Floats]
+    """The measures that mean the same in any collection."""
     overall: Floats
     strong: Floats
 
@@ -78,8 +81,9 @@ def events_among(compared: Compared, log_odds: Floats) -> Events:
     rows, votes = strongest(_stretch_numbers(places), places["start"], places["stop"], log_odds)
     places = places[rows]
     places["start"], places["stop"], weights = votes.T
+    closeness = {name: compared.measures[name][rows] for name in _CLOSENESS}
     views = compared.overall[rows], compared.strong[rows]
-    return Events(places, is_example[rows], log_odds[rows], np.log(weights, dtype=np.float32), *views)
+    return Events(places, is_example[rows], log_odds[rows], np.log(weights, dtype=np.float32), closeness, *views)
 
 
 def standards(sample: Sequence[Events]) -> dict[str, float]:

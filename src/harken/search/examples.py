@@ -16,6 +16,7 @@ from harken.features.sheets import mean_spectra
 from harken.search.grid import Grid
 from harken.search.stretches import SHORTEST_TEXTURE_S, Ground, LevelReader, Stretch, read_ground, stretches_of
 
+_USUAL_SHARE, _USUAL_WEIGHT, _MOST_WINDOWS = 0.7, 2, 512
 _CLIP_SHARE = 0.6
 _CLIP_RANGE_DB = 25
 _STEADY_SALIENCE = 2.0
@@ -59,17 +60,19 @@ def show(reader: LevelReader, examples: Sequence[Example], grid: Grid, longest_s
         stretches = stretches_of(example.recording, grid, longest_s)
         by_stretch[next((one for one in stretches if middle < one.own_stop), stretches[-1])].append(number)
     for stretch, numbers in by_stretch.items():
-        try:
-            grounds = read_ground(reader, stretch, grid)
-        except UnreadableAudioError as error:
-            raise InputError(
-                f"{examples[numbers[0]].origin}: {stretch.recording.name} cannot be read. {error}"
-            ) from error
+        grounds = _read(reader, stretch, grid, examples[numbers[0]])
         for number in numbers:
             example = examples[number]
             channels = range(len(grounds)) if example.channel is None else [example.channel]
             options = [_show(example, grid, stretch, at, grounds[at]) for at in channels]
             yield number, max(options, key=lambda option: float(option.spectrum.sum()))
+
+
+def _read(reader: LevelReader, stretch: Stretch, grid: Grid, example: Example) -> list[Ground]:
+    try:
+        return read_ground(reader, stretch, grid)
+    except UnreadableAudioError as error:
+        raise InputError(f"{example.origin}: {stretch.recording.name} cannot be read. {error}") from error
 
 
 def _show(example: Example, grid: Grid, stretch: Stretch, channel: int, ground: Ground) -> Shown:
@@ -84,13 +87,23 @@ def _show(example: Example, grid: Grid, stretch: Stretch, channel: int, ground: 
     edges_hz = np.array(grid.bands.edges_hz)
     in_bounds = ~(edges_hz[1:] <= example.low_hz) & ~(edges_hz[:-1] >= example.high_hz)
     spectrum = np.maximum(spectrum - np.median(spectrum) / 2, 0) * in_bounds
-    return Shown(stretch, channel, ground, np.array([[start, stop]]), spectrum)
+    # What is often there anyway is more likely another sound that happens to overlap the example.
+    windows = _window_spectra(ground, length)[:, :n_bands]
+    usual = np.sort(windows, axis=0)[int(_USUAL_SHARE * (len(windows) - 1))]
+    own = spectrum * (inside / (inside + _USUAL_WEIGHT * usual + np.float32(1e-6))) ** 2
+    return Shown(
+        stretch, channel, ground, np.array([[start, stop]]), own * spectrum.max() / (own.max() + np.float32(1e-9))
+    )
 
 
 def _is_featureless(ground: Ground, length: float) -> bool:
     """Whether nothing of that many frames stands out anywhere: the stretch is one steady sound."""
-    starts = np.arange(0, ground.sheet.n_frames, max(length / 2, 1.0))
-    return bool(mean_spectra(ground.sheet, starts, starts + length).max() <= _STEADY_SALIENCE)
+    return bool(_window_spectra(ground, length).max() <= _STEADY_SALIENCE)
+
+
+def _window_spectra(ground: Ground, length: float) -> Floats:
+    starts = np.arange(0, ground.sheet.n_frames, max(length / 2, ground.sheet.n_frames / _MOST_WINDOWS))
+    return mean_spectra(ground.sheet, starts, starts + length)
 
 
 def _under_clip(ground: Ground) -> Ground:
@@ -110,13 +123,15 @@ def own_spectra(reader: LevelReader, examples: Sequence[Example], grid: Grid) ->
 def trimmed(reader: LevelReader, example: Example) -> Example:
     """A clip without the background before and after its sound, if it clearly has any. Other examples stay as drawn."""
     header = example.recording.header
-    if example.end_s - example.start_s < header.duration_s:
+    if example.end_s - example.start_s < header.duration_s * (1 - 1e-9):
         return example
     index = index_bank(header.rate_hz)
     grid = Grid(index_knee_hz(header.rate_hz), index.bands, index.clock_hz, index.clock_hz)
-    _, shown = next(show(reader, [example], grid, header.duration_s))
-    frames = np.arange(float(shown.ground.sheet.n_frames))
-    levels = 1 + np.linalg.norm(mean_spectra(shown.ground.sheet, frames - 0.5, frames + 1.5), axis=1)
+    grounds = _read(reader, stretches_of(example.recording, grid, header.duration_s)[0], grid, example)
+    frames = np.arange(float(grounds[0].sheet.n_frames))
+    levels = 1 + np.max(
+        [np.linalg.norm(mean_spectra(one.sheet, frames - 0.5, frames + 1.5), axis=1) for one in grounds], axis=0
+    )
     rises = levels / np.quantile(levels, 0.25) - 1
     first, last = np.flatnonzero(rises >= _TRIM_SHARE_OF_PEAK * rises.max())[[0, -1]]
     if rises.max() < _TRIM_CONTRAST or last + 1 - first > _TRIM_MOST_KEPT * len(frames):

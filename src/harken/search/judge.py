@@ -63,13 +63,15 @@ class Judge:
     def second_look(self, events: Events, *, vouch: bool = True) -> dict[str, Floats]:
         return in_company(events, self.query, self.facts["best_15"], vouch=vouch)
 
-    def with_facts(self, log_odds: Floats) -> dict[str, Floats]:
-        return {"company": log_odds} | {name: np.full_like(log_odds, value) for name, value in self.facts.items()}
+    def with_facts(self, events: Events, log_odds: Floats) -> dict[str, Floats]:
+        return {"company": log_odds, **events.closeness} | {
+            name: np.full_like(log_odds, value) for name, value in self.facts.items()
+        }
 
     def hits(self, events: Events, rankers: Rankers, *, vouch: bool = True) -> Hits:
         """Without `vouch`, the scores are those that the events would get far from any example."""
         in_context = rankers.company.log_odds(self.second_look(events, vouch=vouch))
-        log_odds = rankers.calibration.log_odds(self.with_facts(in_context))
+        log_odds = rankers.calibration.log_odds(self.with_facts(events, in_context))
         scores = probability(log_odds.astype(float) - _CUT_LOG_ODDS)
         if len(self.negatives.overall):
             scores *= self._not_negative(events)

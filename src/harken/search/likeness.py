@@ -24,6 +24,9 @@ Those of the overall view come to whole vectors.
 """
 _OVERALL = ("picture", "detail", "strong", "grain", "fast_grain", "traits", "around")
 _PLAIN_TRAITS = ("level", "before", "after", "far_before", "far_after", "hollow", "edge", "crest")
+_PHRASED_SHARE = 0.4
+_UNWHITENED = ("absolute", "fast_grain")
+"""Also compared as they are, which does not depend on what else the collection holds."""
 _PITCH_SHIFTS = (-2, -1, 1, 2)
 
 
@@ -55,6 +58,7 @@ class Embedded(NamedTuple):
     views: dict[str, Floats]
     """Rows of length 1."""
     traits: dict[str, Floats]
+    unwhitened: dict[str, Floats]
 
 
 def _traits(described: Descriptors) -> dict[str, Floats]:
@@ -134,7 +138,11 @@ class Space:
         plain = _views(described) | {"traits": self.standardised(traits).T}
         views = {name: whitener.apply(plain[name]) for name, whitener in self.whiteners.items()}
         views["overall"] = np.concatenate([views[name] for name in _OVERALL], axis=1) / np.float32(len(_OVERALL) ** 0.5)
-        return Embedded(views | {"plain_picture": plain["picture"], "spectrum": centred(described.spectrum)}, traits)
+        return Embedded(
+            views | {"plain_picture": plain["picture"], "spectrum": centred(described.spectrum)},
+            traits,
+            {name: plain[name] for name in _UNWHITENED},
+        )
 
     def standardised(self, traits: dict[str, Floats]) -> Floats:
         return np.asarray((np.array(list(traits.values())) - self.trait_means) / self.trait_sds)
@@ -171,6 +179,13 @@ class Likeness:
         return cls(space, query.examples, examples, templates, transposed, agreement, facts)
 
     @cached_property
+    def phrase_pause(self) -> float:
+        """If the examples are phrases of several notes, the log of the pause that still lies within one; else 0."""
+        pauses = self.described.pauses[:, 0]
+        is_phrase = pauses >= np.maximum(3, 0.1 * self.described.duration)
+        return float(np.quantile(np.log(1 + pauses), 0.75)) + 0.1 if is_phrase.mean() >= _PHRASED_SHARE else 0.0
+
+    @cached_property
     def of_examples(self) -> tuple[dict[str, Floats], Floats]:
         return self.measure(np.zeros(len(self.described.duration), PLACE), self.described)
 
@@ -180,6 +195,10 @@ class Likeness:
         measures = {name: np.full(len(places), value, np.float32) for name, value in self.facts.items()}
         measures |= {"glance": places["glance"], "is_window": places["is_window"]}
         measures["transposed_best"] = (self.transposed @ embedded.views["plain_picture"].T).max(axis=0)
+        for name, rows in embedded.unwhitened.items():
+            shown = self.examples.unwhitened[name]
+            squares = np.vecdot(shown, shown)[:, None] - 2 * shown @ rows.T + np.vecdot(rows, rows)
+            measures[f"{name}_apart"] = np.log(np.maximum(squares.min(axis=0), 0) / rows.shape[1] + np.float32(0.003))
         for name, rows in embedded.views.items():
             cosines = self.examples.views[name] @ rows.T
             best, mean = measures[f"{name}_best"], measures[f"{name}_mean"] = cosines.max(axis=0), cosines.mean(axis=0)
@@ -207,6 +226,7 @@ class Likeness:
         # A pause that the examples bridge does not end an event, and one as long as those around them does.
         measures["unfinished"] = np.clip(bridged - traits["outer_pause"], -1, 2)
         measures["crowded"] = np.maximum(parting - traits["outer_pause"], 0)
+        measures["cut_short"] = np.clip(2 * (self.phrase_pause - traits["outer_pause"]), 0, 1)
         measures["overjoined"] = np.maximum(traits["inner_pause"] - bridged, 0)
         measures["duration_gap"] = np.abs(traits["duration"] - self.examples.traits["duration"][:, None]).min(axis=0)
         return measures
