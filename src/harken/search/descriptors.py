@@ -9,7 +9,7 @@ from harken.bands.lanes import LANES, inner, kernel, load, root, splat, store, t
 from harken.core.arrays import Doubles, Floats, Ints
 from harken.features.sheets import BORDER, Sheet, mean_spectra, running_row
 from harken.search.focus import Focus, mean_level
-from harken.search.stretches import Ground
+from harken.search.stretches import SHORTEST_TEXTURE_S, Ground
 
 COLUMNS = 6
 """Of the picture inside the interval. One more on either side shows what borders it."""
@@ -26,6 +26,7 @@ _LAGS = np.array([
 _FLUTTER_LAGS = (1, 2, 4, 8, 16)
 _AROUND_DURATIONS = 6
 _PAUSE_DURATIONS = 2
+_INSET_SHARE = 0.15
 _SPILL_FRAMES = 2
 _LOUD_SHARE = 0.55
 _MOST_GRAIN_FRAMES = 96
@@ -78,6 +79,11 @@ def describe(
     starts, stops, n_bands = intervals[:, 0].copy(), intervals[:, 1].copy(), sheet.n_bands
     lengths, reach = np.clip(stops - starts, *passages or (0, math.inf)), _AROUND_DURATIONS * typical
     spectrum, grain = mean_spectra(sheet, starts, stops)[:, :n_bands], _grains(sheet, focus, starts, stops)
+    # A long sound's onset and end would swamp its flutter, and more so the shorter it is.
+    insets = np.minimum(lengths, stops - starts) * (
+        _INSET_SHARE if typical >= SHORTEST_TEXTURE_S * ground.grid.clock_hz else 0
+    )
+    fast = ground.fast_sheet, focus, (starts + insets) * ticks, (stops - insets) * ticks
     return Descriptors(
         picture=_pictures(sheet, focus, starts, stops, lengths),
         strong=_strong_spectra(sheet, focus, starts, stops),
@@ -85,10 +91,10 @@ def describe(
         around=spectrum if passages else mean_spectra(sheet, starts - reach, stops + reach)[:, :n_bands],
         absolute=4 * np.log(1 + spectrum / 4) + ground.floor_at((starts + stops) / 2),
         grain=grain,
-        fast_grain=_grains(ground.fast_sheet, focus, starts * ticks, stops * ticks) if ticks > 1 else grain,
+        fast_grain=_grains(*fast) if ticks > 1 else grain,
         outline=_outlines(running, starts, stops, lengths),
         pauses=_pauses(running, starts, stops, int(_PAUSE_DURATIONS * typical) + 2),
-        flutter=_flutters(ground.fast_sheet, focus, starts * ticks, stops * ticks),
+        flutter=_flutters(*fast),
         duration=lengths.astype(np.float32),
     )
 

@@ -125,7 +125,7 @@ class Space:
     def fit(cls, described: Descriptors, n_examples: int) -> Self:
         """The examples come first."""
         traits = np.array(list(_traits(described).values()))
-        means, sds = traits.mean(axis=1, keepdims=True), traits.std(axis=1, keepdims=True) + np.float32(0.02)
+        means, sds = traits.mean(axis=1, keepdims=True), traits.std(axis=1, keepdims=True) + np.float32(0.05)
         views = _views(described) | {"traits": ((traits - means) / sds).T}
         whiteners = {
             name: Whitener.fit(views[name], views[name][:n_examples], count=kept, shrinkage=shrinkage)

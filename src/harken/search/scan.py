@@ -106,7 +106,7 @@ def _proposals(sheet: Sheet, query: Query, spots: Floats, least_spot: float) -> 
 
 def _under_texture(ground: Ground, query: Query) -> Ground:
     """A texture that fills a stretch has become its floor. It shows against the examples' background."""
-    bands = slice(query.focus.first_band, query.focus.stop_band)
+    bands = query.focus.first_band + np.flatnonzero(query.focus.weights >= 1)
     floor = ground.floor.rows[0, bands]
     is_alike = (floor - query.examples.absolute[:, bands]).std(axis=1).min() < _FILLED_SHAPE_DB * DB
     is_loud = (floor - query.floor[bands]).mean() > _FILLED_RISE_DB * DB
