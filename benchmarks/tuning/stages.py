@@ -13,10 +13,11 @@ from harken.jobs.runner import run_tasks
 from harken.search.descriptors import joined
 from harken.search.events import Compared, Events, compare, events_among
 from harken.search.glance import FEATURES
+from harken.search.glimpses import PLACE, glimpses
 from harken.search.judge import Judge
 from harken.search.likeness import Likeness
 from harken.search.ranker import Ranker, probability
-from harken.search.scan import OPEN_BARS, PLACE, Candidates, glimpses, scan
+from harken.search.scan import OPEN_BARS, Candidates, scan
 from harken.search.stretches import OpenReader
 
 RECIPES = {
@@ -33,17 +34,16 @@ def fit_glance(searches: Sequence[Search], open_reader: OpenReader) -> Formula:
 
 
 def _glance_rows(open_reader: OpenReader, search: Search) -> Rows:
-    ids, intervals, measures = [np.empty(0)], [np.empty((0, 2))], [np.empty((len(FEATURES), 0))]
+    places, measures = [np.empty(0, PLACE)], [np.empty((len(FEATURES), 0))]
     with open_reader() as reader:
-        for stretch in search.sample:
-            for glimpse in glimpses(reader, stretch, search.query):
-                ids.append(np.full(len(glimpse.intervals), stretch.recording.id))
-                intervals.append(glimpse.intervals[:, :2] + stretch.start)
-                measures.append(glimpse.measures)
-    table = dict(zip(FEATURES, np.concatenate(measures, axis=1), strict=True))
-    hardness = np.exp(4 * table["sketch_best"])
-    places = np.concatenate(ids), np.concatenate(intervals)
-    return labelled(search, *places, table, ious=(0.3, 0.7), hardness=hardness, fragment_weight=1)
+        for glimpse in glimpses(reader, search.sample, search.query, 0, []):
+            places.append(glimpse.places)
+            measures.append(glimpse.measures)
+    table, found = dict(zip(FEATURES, np.concatenate(measures, axis=1), strict=True)), np.concatenate(places)
+    intervals, hardness = np.column_stack([found["start"], found["stop"]]), np.exp(4 * table["sketch_best"])
+    return labelled(
+        search, found["recording_id"], intervals, table, ious=(0.3, 0.7), hardness=hardness, fragment_weight=1
+    )
 
 
 def comparison(open_reader: OpenReader, glance: Formula, search: Search) -> tuple[Search, Likeness, Compared]:

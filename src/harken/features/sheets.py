@@ -1,5 +1,6 @@
 """A stretch of band envelopes as salience: how far each cell stands out from its band's background."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from harken.bands.lanes import (
     store,
     whole_lanes,
 )
-from harken.core.arrays import Bytes, Doubles, Floats
+from harken.core.arrays import Bytes, Doubles, Floats, Ints
 from harken.features.floors import Floor, noise_sd
 from harken.features.levels import Levels, power_sum
 
@@ -51,6 +52,19 @@ def make_sheet(levels: Levels, bank: Bank, floor: Floor, *, pooled: int) -> Shee
     sheet = Sheet(n_frames, stride, salience, running, n_bands)
     _fill(sheet, levels.codes, levels.n_bands, levels.n_frames, levels.bias, pooled, scales, floor.hop)
     return sheet
+
+
+def rows_of(sheet: Sheet, frames: Ints) -> Floats:
+    """Frames past the end are zeros."""
+    return sheet.salience.reshape(-1, sheet.stride).take(BORDER + frames, axis=0, mode="clip")
+
+
+def sheet_of_rows(parts: Sequence[Floats], n_bands: int) -> Sheet:
+    border = np.zeros((BORDER, sheet_stride(n_bands)), np.float32)
+    rows = np.concatenate([border, *parts, border])
+    n_frames = len(rows) - 2 * BORDER
+    running = np.cumsum(rows[BORDER - 1 : BORDER + n_frames + 2], axis=0)
+    return Sheet(n_frames, rows.shape[1], rows.ravel(), running.ravel(), n_bands)
 
 
 def sheet_stride(n_bands: int) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from harken.bands.lanes import LANES, inner, kernel, load, root, splat, store, total
 from harken.core.arrays import Doubles, Floats, Ints
 from harken.features.sheets import BORDER, Sheet, mean_spectra, running_row
+from harken.search.collage import Collage
 from harken.search.focus import Focus, mean_level
 from harken.search.stretches import SHORTEST_TEXTURE_S, Ground
 
@@ -63,7 +64,7 @@ def joined(parts: list[Descriptors]) -> Descriptors:
 
 
 def describe(
-    ground: Ground,
+    ground: Ground | Collage,
     running: Doubles,
     focus: Focus,
     intervals: Doubles,

@@ -8,11 +8,12 @@ import numpy as np
 
 from harken.core.arrays import Bools, Floats, Ints
 from harken.search.company import company
+from harken.search.glimpses import PLACE, Places
 from harken.search.likeness import Likeness
 from harken.search.overlaps import strongest
 from harken.search.query import Query
 from harken.search.ranker import probability
-from harken.search.scan import PLACE, Candidates, Places
+from harken.search.scan import Candidates
 
 _CERTAIN = 30.0
 _STANDARD_RANKS = (5, 15, 50)

@@ -81,16 +81,16 @@ def kinds_of(spectra: Floats, *, least_cosine: float) -> Ints:
     return np.asarray(cosines[founders].argmax(axis=0))
 
 
-def curves(sheet: Sheet, focus: Focus, frames: Ints | None = None) -> Floats:
+def curves(sheet: Sheet, focus: Focus) -> Floats:
     """Log salience by frame: in the best-fitting example's bands, anywhere in the focus, then in each kind's bands."""
-    rows = _weighted_sums(sheet, focus, np.arange(sheet.n_frames) if frames is None else frames)
+    rows = _weighted_sums(sheet, focus)
     np.log(rows, out=rows)
     rows[1] = np.maximum(rows[1] - np.float32(_OUTSIDE_PENALTY) * rows[-1], 0)
     return rows[:-1]
 
 
 @kernel
-def _weighted_sums(sheet: Sheet, focus: Focus, frames: Ints) -> Floats:
+def _weighted_sums(sheet: Sheet, focus: Focus) -> Floats:
     salience, stride, weights, shapes, outside = (
         sheet.salience,
         sheet.stride,
@@ -99,10 +99,10 @@ def _weighted_sums(sheet: Sheet, focus: Focus, frames: Ints) -> Floats:
         focus.outside,
     )
     kinds = focus.kinds
-    out = np.ones((4 + kinds.max(), len(frames)), np.float32)
+    out = np.ones((4 + kinds.max(), sheet.n_frames), np.float32)
     width, scale = len(weights), np.float32(1) / (weights * weights).sum()
-    for frame in range(len(frames)):
-        row = (BORDER + frames[frame]) * stride
+    for frame in range(sheet.n_frames):
+        row = (BORDER + frame) * stride
         best, squares, elsewhere = np.float32(0), splat(0), splat(0)
         for shape in range(len(shapes)):
             fit = splat(0)

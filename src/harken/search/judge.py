@@ -10,10 +10,11 @@ from numpy.typing import NDArray
 from harken.core.arrays import Floats
 from harken.search.descriptors import Descriptors
 from harken.search.events import Events, compare, events_among, in_company, standards
+from harken.search.glimpses import Places
 from harken.search.likeness import Likeness
 from harken.search.query import Query
 from harken.search.ranker import Rankers, probability
-from harken.search.scan import Candidates, Places
+from harken.search.scan import Candidates
 
 HIT = np.dtype(
     [

@@ -11,8 +11,8 @@ from harken.core.arrays import Floats
 from harken.search.descriptors import OUTLINE_PARTS, Descriptors, joined
 from harken.search.focus import unit
 from harken.search.glance import QUIET_LEVEL
+from harken.search.glimpses import PLACE, Places
 from harken.search.query import Query, centred
-from harken.search.scan import PLACE, Places
 from harken.search.templates import Templates
 
 _MOST_BACKGROUND = 3_000

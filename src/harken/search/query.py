@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harken.core.arrays import Doubles, Floats
+from harken.search.collage import Collage
 from harken.search.descriptors import OUTLINE_PARTS, Descriptors, describe, joined
 from harken.search.examples import Example, durations_s, own_spectra, show
 from harken.search.focus import Focus, curves, focus_on, prototypes, running_curves, unit
@@ -49,7 +50,7 @@ class Query:
     def is_texture(self) -> bool:
         return self.passages is not None
 
-    def describe(self, ground: Ground, running: Doubles, intervals: Doubles) -> Descriptors:
+    def describe(self, ground: Ground | Collage, running: Doubles, intervals: Doubles) -> Descriptors:
         return describe(ground, running, self.focus, intervals, typical=self.typical, passages=self.passages)
 
 
