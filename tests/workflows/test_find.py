@@ -10,6 +10,7 @@ from workflows.scenes import RATE_HZ, errors, events, find, hiss, mix, overlaps,
 
 import harken
 from harken.audio.decode import AudioReader
+from harken.search import planning
 
 CALLS = spaced(sweep())
 
@@ -72,11 +73,11 @@ def test_a_changed_call_is_found(truth, sound, noise):
     assert errors(find(truth.head()), truth, changed) == (0, 0)
 
 
-def test_a_call_is_found_over_a_hum_and_a_whine(truth):
+def test_calls_under_a_hum_and_a_whine_rank_next(truth):
     drone = sweep(120, 120, 20) + sweep(3_000, 3_000, 20) / 4
     record("b.wav", [(0, drone), *CALLS])
 
-    assert errors(find(truth.head()), truth, events("b.wav", CALLS)) == (0, 0)
+    assert errors(find(truth.head(), top=20), truth, events("b.wav", CALLS)) == (0, 0)
 
 
 def test_other_sounds_are_not_found(truth):
@@ -88,13 +89,11 @@ def test_other_sounds_are_not_found(truth):
 
 @pytest.mark.parametrize("as_label", [False, True], ids=["absent", "another label"])
 def test_negatives_remove_a_look_alike(truth, as_label):
-    alike = record("b.wav", spaced(sweep(2_000, 3_400)))
+    alike = record("b.wav", spaced(sweep(2_200, 4_400)))
     negatives = alike.head(3).assign(**{"label": "mimic"} if as_label else {"verdict": "absent"})
 
-    before, after = (find(given, label="call", top=20) for given in (truth.head(), [truth.head(), negatives]))
-
-    assert errors(after.query("score >= 0.5"), truth) == (0, 0)
-    assert after["score"].iloc[10:].mean() < before["score"].iloc[10:].mean() - 0.1
+    assert errors(find(truth.head()), truth)[1] > 3
+    assert errors(find([truth.head(), negatives], label="call"), truth) == (0, 0)
 
 
 def test_several_labels_are_searched_at_once(truth):
@@ -114,9 +113,10 @@ def test_a_tight_clip_is_an_example(sound):
     assert errors(find("clip.wav"), truth) == (0, 0)
 
 
-def test_a_folder_of_clips_with_room_around_the_call(truth):
+@pytest.mark.parametrize("room_s", [0.05, 2])
+def test_a_folder_of_clips_with_room_around_the_call(truth, room_s):
     for number in range(3):
-        save(f"../clips/{number}.wav", mix([(0.05, sweep())], 0.4, seed=number))
+        save(f"../clips/{number}.wav", mix([(room_s, sweep())], 0.3 + 2 * room_s, seed=number))
 
     hits = find("clips", label="wren")
 
@@ -129,18 +129,25 @@ def bursts():
     return record("a.wav", [(5 + 12 * number, hiss(5, number)) for number in range(5)], 65)
 
 
-@pytest.mark.parametrize(("length_s", "duration_s"), [(60, 100), (300, 400), (60, 60)])
-def test_a_long_texture_is_the_best_match_as_one_whole_passage(bursts, length_s, duration_s):
+@pytest.mark.parametrize(("length_s", "duration_s"), [(3, 30), (60, 100), (300, 400), (60, 60)])
+def test_a_texture_is_one_hit_at_any_length(bursts, length_s, duration_s):
     passage = record("b.wav", [((duration_s - length_s) / 2, hiss(length_s, 9))], duration_s)
 
-    assert errors(find(bursts, top=6), bursts, passage, min_iou=0.9) == (0, 0)
+    assert errors(find(bursts), bursts, passage) == (0, 0)
+
+
+def test_excerpts_of_a_texture_find_whole_passages():
+    truth = [record(name, [(20, hiss(60, seed))], 100) for seed, name in enumerate(["a.wav", "b.wav"])]
+    excerpts = events("a.wav", [(start_s, hiss(5)) for start_s in (25, 40, 60)])
+
+    assert errors(find(excerpts), *truth, min_iou=0.8) == (0, 0)
 
 
 @pytest.mark.parametrize("rate_hz", [1_000, 48_000])
-def test_calls_at_20_hz_rank_first(rate_hz):
+def test_calls_at_20_hz(rate_hz):
     truth = record("a.wav", spaced(sweep(24, 17, 1, rate_hz), step_s=6.1), 65, rate_hz=rate_hz)
 
-    hits = find(truth.head(), top=10)
+    hits = find(truth.head())
 
     assert errors(hits, truth) == (0, 0)
     assert hits["high_hz"].max() < 100
@@ -204,7 +211,10 @@ FLAWS = {
 def test_a_flawed_recording_gives_the_same_calls(truth, flaw, example_file):
     save("b.wav", FLAWS[flaw](mix(CALLS)), subtype="FLOAT")
 
-    assert errors(find(truth.head().assign(file=example_file)), truth, truth.assign(file="b.wav")) == (0, 0)
+    # A background that keeps cutting out lowers the scores, as docs/search.md says, but not the ranking.
+    hits = find(truth.head().assign(file=example_file), top=20 if flaw == "dropouts" else None)
+
+    assert errors(hits, truth, truth.assign(file="b.wav")) == (0, 0)
 
 
 @pytest.mark.filterwarnings("error")
@@ -241,7 +251,8 @@ def test_an_hour_does_not_drift_and_calls_on_its_seams_are_found_once():
 
     hits = find(truth.iloc[1:5])
 
-    assert errors(hits, truth, min_iou=0.75) == (0, 0)
+    assert errors(hits.head(len(truth)), truth, min_iou=0.75) == (0, 0)
+    assert (overlaps(hits, truth) > 0).sum(axis=0).max() == 1
     assert hits["start_s"].to_numpy()[overlaps(hits, truth)[:, -2].argmax()] == pytest.approx(3_599, abs=0.04)
 
 
@@ -258,6 +269,25 @@ def test_workers_and_the_state_of_the_cache_change_nothing(truth, monkeypatch):
     for hits in again:
         pd.testing.assert_frame_equal(hits, first, check_exact=True)
     assert 0 < cache_bytes("collection") <= 300_000 < cache_bytes("other")
+
+
+@pytest.mark.parametrize("duration_s", [0.1, 0.6], ids=["index frames", "pooled frames"])
+def test_the_sweep_beyond_the_sample_finds_each_call_once(monkeypatch, duration_s):
+    monkeypatch.setattr(planning, "_SAMPLE_CELLS", 2_000)
+    call = sweep(duration_s=duration_s)
+    truth = [record("a.wav", spaced(call))]
+    truth += [record(f"{n}.wav", [(0, call), (7 + n, call / 3), (29.3, call)], 30) for n in range(8)]
+
+    assert errors(find(truth[0].head()), *truth, min_iou=0.7) == (0, 0)
+
+
+def test_a_phrase_is_not_reported_as_its_notes():
+    def phrase(count):
+        return np.tile(np.pad(sweep(duration_s=0.15), (0, RATE_HZ // 4)), count)[: -RATE_HZ // 4]
+
+    truth = record("a.wav", [(1 + 5 * at, phrase(count)) for at, count in enumerate([4, 1, 5, 3, 4, 2, 6, 3, 5])], 46)
+
+    assert errors(find(truth.head()), truth, min_iou=0.7) == (0, 0)
 
 
 def cache_bytes(collection):
@@ -285,10 +315,10 @@ def test_the_index_is_at_most_a_tenth_of_16_bit_pcm(rate_hz):
     assert 0 < cache_bytes("collection") <= 0.1 * (2 * 5 * rate_hz * 2)
 
 
-@pytest.mark.parametrize(("name", "least_ap"), [("bats", 0.5), ("readings", 0.3)])
+@pytest.mark.parametrize(("name", "least_ap"), [("bats", 0.75), ("finches", 0.9), ("readings", 0.6)])
 def test_real_recordings(data, name, least_ap):
     examples = min((data / name / "tasks").glob("*.csv"))
 
-    hits = harken.find(data / name / "audio", examples=examples, top=300, collection="collection", workers=1)
+    hits = harken.find(data / name / "audio", examples=examples, top=1_000, collection="collection", workers=1)
 
     assert harken.score(hits, truth=data / name / "events.csv", examples=examples).as_json()["mean"]["ap"] > least_ap

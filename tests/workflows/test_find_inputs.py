@@ -77,10 +77,9 @@ def test_a_clip_that_is_silent_or_too_high_for_the_recordings_is_refused(refusal
     assert "above 8000 Hz, the highest Nyquist" in refusal("find", "audio", "--examples", "bat.wav")
 
 
-def test_an_example_on_background_noise_gives_no_flood(truth):
-    hits = find(truth.head(1).assign(start_s=0.3, end_s=0.6))
-
-    assert len(hits) <= 3
+def test_an_example_on_background_noise_is_refused(truth):
+    with pytest.raises(harken.InputError, match="row 1: the example is silent: it does not stand out"):
+        find(truth.head(1).assign(start_s=0.3, end_s=0.6))
 
 
 def test_one_example_on_background_noise_does_not_spoil_four_good_ones(truth):
