@@ -18,6 +18,7 @@ def main() -> NoReturn:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # A console that lacks a character must not end the run.
+    gc.set_threshold(200_000)  # Importing the numerical libraries would otherwise set off hundreds of collections.
     status = run(sys.argv[1:])
     if status in (INTERRUPTED, PIPE_CLOSED):
         os._exit(status)  # An orderly exit would wait for running tasks, and flush into the closed pipe again.

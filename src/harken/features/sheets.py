@@ -62,9 +62,16 @@ def rows_of(sheet: Sheet, frames: Ints) -> Floats:
 def sheet_of_rows(parts: Sequence[Floats], n_bands: int) -> Sheet:
     border = np.zeros((BORDER, sheet_stride(n_bands)), np.float32)
     rows = np.concatenate([border, *parts, border])
-    n_frames = len(rows) - 2 * BORDER
-    running = np.cumsum(rows[BORDER - 1 : BORDER + n_frames + 2], axis=0)
-    return Sheet(n_frames, rows.shape[1], rows.ravel(), running.ravel(), n_bands)
+    return Sheet(len(rows) - 2 * BORDER, rows.shape[1], rows.ravel(), _summed(rows[BORDER - 1 : 2 - BORDER]), n_bands)
+
+
+@kernel
+def _summed(rows: Floats) -> Floats:
+    """`numpy.cumsum` down the rows, flattened, at several times its speed."""
+    out = rows.copy().ravel()
+    for at in range(rows.shape[1], len(out), LANES):
+        store(out, at, load(out, at) + load(out, at - rows.shape[1]))
+    return out
 
 
 def sheet_stride(n_bands: int) -> int:

@@ -9,9 +9,9 @@ from harken.search.judge import Hits
 from harken.search.results import best_of
 from harken.search.scan import OPEN_BARS, Bars, Candidates
 
-_SPOTTED_SHARE, _DESCRIBED_PER_FRAME = 0.01, 0.002
+_SPOTTED_SHARE, _DESCRIBED_PER_FRAME = 0.004, 0.002
 """So much of an ordinary stretch is looked at even if the sample holds no hit."""
-_SPOTTED_PER_HIT, _DESCRIBED_PER_HIT = 300, 100
+_SPOTTED_PER_HIT, _DESCRIBED_PER_HIT = 150, 100
 """At most so much more for each hit, so that one odd hit cannot open the whole collection."""
 _HIGHEST = Bars(spot=0.75, glance=-2.0)
 _MISSED_SHARE = 0.05

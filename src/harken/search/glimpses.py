@@ -29,7 +29,7 @@ PLACE = np.dtype(
 Places = NDArray[np.void]
 
 _FILLED_RISE_DB, _FILLED_SHAPE_DB = 10, 4
-_REACH_LONGEST, _REACH_TYPICAL = 2.5, 4
+_REACH_LONGEST, _REACH_TYPICAL = 2, 3
 """How much around a spot is kept, in durations of the examples."""
 _COLLAGE_FRAMES = 2**13
 
