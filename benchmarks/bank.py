@@ -14,7 +14,7 @@ from harken.jobs.runner import usable_cores
 
 # The mel bands are about as many as Harken's. At 250 kHz that is more than people use, so the peers also get fewer.
 MEL_BANDS = ((16_000, 32), (44_100, 88), (48_000, 95), (250_000, 500), (250_000, 95))
-REPEATS_BY_DURATION_S = {5: 25, 60: 7}
+REPEATS_BY_DURATION_S = {5: 15, 60: 5}
 
 
 def run() -> None:
@@ -41,7 +41,7 @@ def compare(rate_hz: int, n_mels: int, duration_s: int, *, repeats: int) -> dict
         "librosa": librosa_variants(samples, rate_hz, n_mels),
     }
     calls = {(tool, name): call for tool, variants in tools.items() for name, call in variants.items()}
-    times_s = best_times_s(calls, repeats=repeats)
+    times_s = best_times_s(calls, repeats=repeats, in_a_row=3)
     speed = {tool: {name: duration_s / times_s[tool, name] for name in variants} for tool, variants in tools.items()}
     torch_speed, torch_variant = max((value, name) for name, value in speed["torch"].items())
     return {

@@ -30,11 +30,14 @@ class Cost:
     """Resident memory, summed over the process tree, so a page that two processes share counts twice."""
 
 
-def best_times_s(calls: Mapping[K, Callable[[], object]], *, repeats: int) -> dict[K, float]:
-    """The calls take turns, so that a slow spell of the machine falls on all of them."""
+def best_times_s(calls: Mapping[K, Callable[[], object]], *, repeats: int, in_a_row: int = 1) -> dict[K, float]:
+    """The calls take turns, so that a slow spell of the machine falls on all of them.
+
+    A short call should run a few times `in_a_row`, or it is timed with the caches that the call before it left.
+    """
     best_s = dict.fromkeys(calls, math.inf)
     for _ in range(repeats):
-        for key, call in calls.items():
+        for key, call in (item for item in calls.items() for _ in range(in_a_row)):
             start_s = time.perf_counter()
             call()
             best_s[key] = min(best_s[key], time.perf_counter() - start_s)

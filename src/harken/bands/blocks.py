@@ -1,10 +1,12 @@
 """The filter bank's compiled core: sixteen overlapping blocks of one signal at a time, one in each vector lane."""
 
 import math
+import threading
+from typing import cast
 
 import numpy as np
 
-from harken.bands.fourier import POINT, eight, get, put, times, transform, transform_to_eights, untangle
+from harken.bands.fourier import POINT, Point, eight, get, put_three, times, transform, transform_to_eights, untangle
 from harken.bands.lanes import LANES, aligned_floats, inner, kernel, load, splat, store, transpose
 from harken.bands.plan import Plan
 from harken.core.arrays import Doubles, Floats, Ints
@@ -12,16 +14,28 @@ from harken.core.arrays import Doubles, Floats, Ints
 Scratch = tuple[Floats, Floats, Floats, Floats, Floats]
 
 
+_MOST_KEPT_FLOATS = 2**22
+_kept = threading.local()
+
+
 def scratch_for(plan: Plan) -> Scratch:
-    """Working memory for one thread: the spectrum, the phase ramp, one band, its power, and a tile of output."""
+    """This thread's working memory: the spectrum, the phase ramp, one band, its power, and a tile of output.
+
+    It is kept for the next call, because fresh pages cost as much as filtering a short clip does.
+    """
+    if getattr(_kept, "plan", None) is plan:
+        return cast(Scratch, _kept.scratch)
     longest = int(plan.rungs[-1, 0])
-    return (
+    scratch = (
         aligned_floats(plan.block_samples * LANES + POINT),
         aligned_floats(int(plan.bands[:, 1].max()) * POINT),
         aligned_floats(longest * POINT),
         aligned_floats(longest * LANES),
         aligned_floats(plan.block_frames * LANES * LANES),
     )
+    if len(scratch[0]) <= _MOST_KEPT_FLOATS:
+        _kept.plan, _kept.scratch = plan, scratch
+    return scratch
 
 
 @kernel
@@ -65,20 +79,29 @@ def _fill_ramp(ramp: Floats, delays: Doubles, size: int) -> None:
 
 
 @inner
+def _bin(source: tuple[Floats, Floats, bool, Ints, Floats, int, int], k: int) -> Point:
+    """A band's bin k, weighted by its response."""
+    spectrum, ramp, is_delayed, bins, gains, first, count = source
+    if k >= count:
+        return splat(0), splat(0)
+    row = np.uint64(first + k)
+    real, imaginary = get(spectrum, bins[row])
+    point = real * splat(gains[row, 0]), imaginary * splat(gains[row, 1])
+    return times(point, get(ramp, k)) if is_delayed else point
+
+
+@inner
 def _band_power(
     spectrum: Floats, ramp: Floats, is_delayed: bool, plan: Plan, band: int, signal: Floats, power: Floats
 ) -> None:
     first, count, rung = plan.bands[band, 0], plan.bands[band, 1], plan.bands[band, 2]
     length, offset = plan.rungs[rung, 0], plan.rungs[rung, 2]
-    bins, gains, moments = plan.bins, plan.gains, plan.rung_times
-    for k in range(count):
-        row = np.uint64(first + k)
-        real, imaginary = get(spectrum, bins[row])
-        point = real * splat(gains[row, 0]), imaginary * splat(gains[row, 1])
-        put(signal, k, times(point, get(ramp, k)) if is_delayed else point)
-    for k in range(count, length):
-        put(signal, k, (splat(0), splat(0)))
-    transform_to_eights(signal, length, plan.rung_twiddles[2 * offset :])
+    source, moments = (spectrum, ramp, is_delayed, plan.bins, plan.gains, first, count), plan.rung_times
+    table, gap = plan.rung_twiddles[2 * offset :], length // 3
+    # The bins go straight into the first pass, which spares storing and loading them.
+    for k in range(gap):
+        put_three(signal, k, gap, (_bin(source, k), _bin(source, k + gap), _bin(source, k + 2 * gap)), table, k)
+    transform_to_eights(signal, length, table, 3)
     for at in range(0, length, 8):
         points = eight(signal, at, 1)
         for j in range(8):

@@ -4,6 +4,8 @@ A point is LANES real parts followed by LANES imaginary parts. Transforms run in
 scrambled order: a point fills whole cache lines, so looking a bin up costs less than sorting them would.
 """
 
+from functools import partial
+
 import numpy as np
 
 from harken.bands.lanes import LANES, Lanes, inner, inner_call, kernel, load, splat, store
@@ -87,16 +89,20 @@ def _pass2(data: Floats, at: int, gap: int, table: Floats, step: int) -> None:
 
 
 @inner
+def put_three(data: Floats, at: int, gap: int, points: tuple[Point, Point, Point], table: Floats, turn: int) -> None:
+    """One butterfly of a pass of threes."""
+    a, (total, difference), half, sine = points[0], _cross(points[1], points[2]), splat(0.5), splat(0.75**0.5)
+    b, c = _cross_turned((a[0] - half * total[0], a[1] - half * total[1]), (sine * difference[0], sine * difference[1]))
+    put(data, at, (a[0] + total[0], a[1] + total[1]))
+    put(data, at + gap, times(b, _twiddle(table, turn)))
+    put(data, at + 2 * gap, times(c, _twiddle(table, 2 * turn)))
+
+
+@inner
 def _pass3(data: Floats, at: int, gap: int, table: Floats, step: int) -> None:
-    half, sine = splat(0.5), splat(0.75**0.5)
     for k in range(gap):
-        a = get(data, at + k)
-        total, difference = _cross(get(data, at + k + gap), get(data, at + k + 2 * gap))
-        middle = a[0] - half * total[0], a[1] - half * total[1]
-        b, c = _cross_turned(middle, (sine * difference[0], sine * difference[1]))
-        put(data, at + k, (a[0] + total[0], a[1] + total[1]))
-        put(data, at + k + gap, times(b, _twiddle(table, k * step)))
-        put(data, at + k + 2 * gap, times(c, _twiddle(table, 2 * k * step)))
+        points = get(data, at + k), get(data, at + k + gap), get(data, at + k + 2 * gap)
+        put_three(data, at + k, gap, points, table, k * step)
 
 
 @inner
@@ -141,17 +147,18 @@ def _pass8(data: Floats, at: int, gap: int, table: Floats, step: int) -> None:
             put(data, at + k + j * gap, times(points[j], _twiddle(table, j * k * step)))
 
 
-@inner_call
-def transform_to_eights(data: Floats, size: int, table: Floats) -> None:
+@partial(inner_call, _nrt=False)
+def transform_to_eights(data: Floats, size: int, table: Floats, done: int) -> None:
     """All passes but the last, which leaves `eight` to be taken of each run of eight points.
 
     They go depth first, so that most of them stay in the processor's cache.
+    `done` is the radix of a first pass that the caller has made, or 1.
     """
-    leaf = size
+    leaf = size // done
     while leaf > _POINTS_IN_FIRST_CACHE:
         leaf //= _radix(leaf)
     for first in range(0, size, leaf):
-        span, step = size, 1
+        span, step = size // done, done
         while span > 8:
             radix = _radix(span)
             gap, at = span // radix, first
@@ -172,7 +179,7 @@ def transform_to_eights(data: Floats, size: int, table: Floats) -> None:
 @inner
 def transform(data: Floats, size: int, table: Floats) -> None:
     """Transform the first `size` points."""
-    transform_to_eights(data, size, table)
+    transform_to_eights(data, size, table, 1)
     for at in range(0, size, 8):
         for j, point in enumerate(eight(data, at, 1)):
             put(data, at + j, point)

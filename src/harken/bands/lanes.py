@@ -40,8 +40,8 @@ def inner_call(function: _Function, **options: bool) -> _Function:
 
 
 def inner(function: _Function) -> _Function:
-    """The same, and written out at each call."""
-    return inner_call(function, forceinline=True)
+    """The same, written out at each call. It cannot make or return arrays, and so is spared counting references."""
+    return inner_call(function, forceinline=True, _nrt=False)
 
 
 def whole_lanes(count: int) -> int:

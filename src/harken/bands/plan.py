@@ -20,6 +20,7 @@ _RESPONSE_REACH_WIDTHS = 1.2
 _RINGING_REACH_PERIODS = 4.6
 # A band's power beats at up to twice the response's reach; sampled this fast, no alias passes the smoothing.
 _POWER_RATE_WIDTHS, _POWER_RATE_CLOCKS = 2.09, 0.9
+_BAND_SIZES = SIZES[SIZES % 3 == 0]
 _MAX_BLOCK_SAMPLES = 2**21
 _CACHED_BLOCK_SAMPLES = 2**14
 _BAND_POINT_COST = 1.5
@@ -79,7 +80,7 @@ def _lengths(widths_hz: Doubles, clock_hz: float, block_s: float) -> Ints:
         _POWER_RATE_WIDTHS * widths_hz + _POWER_RATE_CLOCKS * clock_hz,
         2 * _RESPONSE_REACH_WIDTHS * widths_hz + 1 / block_s,
     )
-    return np.asarray(SIZES[np.searchsorted(SIZES, rates_hz * block_s)])
+    return np.asarray(_BAND_SIZES[np.searchsorted(_BAND_SIZES, rates_hz * block_s)])
 
 
 @lru_cache(maxsize=8)

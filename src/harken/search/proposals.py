@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from harken.bands.lanes import inner, kernel
+from harken.bands.lanes import inner, inner_call, kernel
 from harken.core.arrays import Bools, Doubles, Floats, Ints
 from harken.search.focus import running_at
 from harken.search.grid import short_duration
@@ -80,7 +80,7 @@ def _propose(curves: Floats, running: Doubles, extents: Extents, noise: Floats, 
     return count
 
 
-@inner
+@inner_call
 def _smoothed(curve: Floats, weights: Floats) -> Floats:
     """With a zero before and after, so that every rise ends."""
     out, reach = np.zeros(len(curve) + 2, np.float32), len(weights) // 2
@@ -91,7 +91,7 @@ def _smoothed(curve: Floats, weights: Floats) -> Floats:
     return out
 
 
-@inner
+@inner_call
 def _dilated(curve: Floats, width: int) -> Floats:
     """The maximum over `width` frames around each, by steps that triple the width covered."""
     covered, out = 1, curve
@@ -137,7 +137,7 @@ def _rises(
     return count
 
 
-@inner
+@inner_call
 def _windows(running: Doubles, window: float, found: _Found, count: int) -> int:
     parts = 8 if window >= 6 else 4
     step, side = window / parts, parts * 3 // 8
