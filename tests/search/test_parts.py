@@ -39,7 +39,7 @@ def test_sounds_at_once_in_separate_bands_both_stay():
 @given(seed=st.integers(0, 2**32), reach=st.integers(0, 9))
 def test_the_frames_near_spots_are_a_dilation(seed, reach):
     spots = np.random.default_rng(seed).random(80, "f4")
-    expected = np.convolve(spots >= 0.95, np.ones(2 * reach + 1), "same") > 0
+    expected = np.convolve(spots >= 0.95, np.ones(2 * reach + 1))[reach:] > 0
 
     assert frames_near(spots, 0.95, reach).tolist() == np.flatnonzero(expected).tolist()
 

@@ -13,7 +13,7 @@ from harken.search.stretches import Ground, Stretch
 
 
 class Cutting(NamedTuple):
-    """Some frames of one channel of a stretch."""
+    """Some frames of one channel of a stretch. Those past its end are silence, which keeps the next cutting away."""
 
     stretch: Stretch
     channel: int
@@ -29,7 +29,7 @@ class Cutting(NamedTuple):
         if (ticks := ground.grid.ticks) > 1:
             fast_rows = rows_of(ground.fast_sheet, (ticks * frames[:, None] + np.arange(ticks)).ravel())
         floors = ground.floor_at(frames.astype(float))
-        return cls(stretch, channel, frames + stretch.start, spots[frames], floors, rows, fast_rows)
+        return cls(stretch, channel, frames + stretch.start, spots.take(frames, mode="clip"), floors, rows, fast_rows)
 
 
 @dataclass(frozen=True, slots=True)

@@ -87,10 +87,10 @@ def best_within(spots: Floats, intervals: Doubles) -> Floats:
 
 @kernel
 def frames_near(spots: Floats, least: float, reach: int) -> Ints:
-    """The frames within `reach` of one that is spotted at `least` or more."""
-    out, count, covered = np.empty(len(spots), np.int64), 0, 0
+    """The frames within `reach` of one that is spotted at `least` or more. They may run on past the end."""
+    out, count, covered = np.empty(len(spots) + reach, np.int64), 0, 0
     for frame in range(len(spots)):
         if spots[frame] >= least:
-            for near in range(max(frame - reach, covered), min(frame + reach + 1, len(spots))):
+            for near in range(max(frame - reach, covered), frame + reach + 1):
                 out[count], count, covered = near, count + 1, near + 1
     return out[:count]
