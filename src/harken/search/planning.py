@@ -17,7 +17,7 @@ from harken.search.query import Query
 from harken.search.stretches import LevelReader, Stretch, stretches_of
 
 _SAMPLE_CELLS = 200_000
-_FAINTEST_SALIENCE = 0.3
+_FAINTEST_SALIENCE, _CLEAR_SALIENCE = 0.3, 8
 _OTHER_VOICE_COSINE = 0.3
 _CONTEXT_ABOVE = 2.5
 """Bands up to this multiple of the sound's top frequency help to tell it from broader ones."""
@@ -70,8 +70,10 @@ def plan_search(reader: LevelReader, examples: Sequence[Example], recordings: Se
 
 def _voices(examples: Sequence[Example], spectra: Floats) -> list[list[Example]]:
     kinds = kinds_of(blurred(unit(spectra + np.float32(1e-6)) ** 2, 1.5), least_cosine=_OTHER_VOICE_COSINE)
-    groups = [[examples[row] for row in np.flatnonzero(kinds == kind).tolist()] for kind in range(kinds.max() + 1)]
-    return [list(examples), *(group for group in groups if 1 < len(group) < len(examples))]
+    groups = [np.flatnonzero(kinds == kind).tolist() for kind in range(kinds.max() + 1)] if kinds.any() else []
+    # One faint example in other bands is more often another animal that overlaps it than a voice of its own.
+    own = [rows for rows in groups if len(rows) > 1 or spectra[rows].max() >= _CLEAR_SALIENCE]
+    return [list(examples), *([examples[row] for row in rows] for rows in own)]
 
 
 def _reach_hz(spectra: Floats, grid: Grid) -> tuple[float, float]:
