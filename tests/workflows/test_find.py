@@ -160,6 +160,18 @@ def test_calls_of_2_ms_at_384_khz():
     assert errors(find(truth[0].head()), *truth) == (0, 0)
 
 
+def test_short_calls_are_refined_only_where_the_index_shows_something(opened):
+    call = sweep(90_000, 45_000, 0.002, 384_000)
+    truth = record("a.wav", spaced(call, step_s=0.083), 1, rate_hz=384_000)
+    lone = record("b.wav", [(9.3, call / 3)], 12, rate_hz=384_000)
+    record("quiet.wav", [], 8, rate_hz=384_000)
+    find(truth.head())
+    opened.clear()
+
+    assert errors(find(truth.tail()), truth, lone) == (0, 0)
+    assert opened == {"a.wav", "b.wav"}
+
+
 def test_mixed_rates_are_searched_and_those_too_low_are_listed(truth):
     others = [record(f"{rate}.wav", spaced(sweep(rate_hz=rate)), rate_hz=rate) for rate in (8_000, 22_050, 96_000)]
     record("low.wav", [], rate_hz=2_000)
@@ -279,6 +291,18 @@ def test_the_sweep_beyond_the_sample_finds_each_call_once(monkeypatch, duration_
     truth += [record(f"{n}.wav", [(0, call), (7 + n, call / 3), (29.3, call)], 30) for n in range(8)]
 
     assert errors(find(truth[0].head()), *truth, min_iou=0.7) == (0, 0)
+
+
+def test_a_sound_that_fills_the_recordings_is_found_throughout():
+    rng = np.random.default_rng(0)
+
+    def calls():
+        pitches, gains = rng.uniform(0.93, 1.07, 495), 10 ** rng.uniform(-0.9, 0, 495)
+        return [(0.5 + 0.6 * at, gains[at] * sweep(2_000 * up, 4_000 * up, 0.1)) for at, up in enumerate(pitches)]
+
+    truth = pd.concat([record(f"{number}.wav", calls(), 300) for number in range(8)])
+
+    assert harken.score(find(truth.head()), truth=truth).table["f1"][0] > 0.98
 
 
 def test_a_phrase_is_not_reported_as_its_notes():

@@ -18,6 +18,8 @@ from harken.search.scan import Candidates
 _CERTAIN = 30.0
 _STANDARD_RANKS = (5, 15, 50)
 _CLOSENESS = ("plain_picture_distance", "spectrum_distance", "absolute_apart", "fast_grain_apart")
+_CLOSE_DISTANCE = math.log(1.02 - 0.8)
+"""Of a picture that correlates 0.8 with an example's."""
 _UPPER_RANGE = 9
 _ROWS_AT_ONCE = 768
 _LEAST_STANDARD = -6.0
@@ -99,7 +101,10 @@ def standards(sample: Sequence[Events]) -> dict[str, float]:
     explained = sums**2 / (above * (len(upper) - above) * upper.var())
     split = int(explained.argmax())
     facts |= {"split": float(upper[split]), "separation": float(explained[split])}
-    return facts | {"log_above_split": math.log(split + 1), "log_events": math.log(len(ranked))}
+    # Many events mean many chances of a false hit, unless most of them are the sound itself.
+    n_close = sum(int((events.closeness["plain_picture_distance"] < _CLOSE_DISTANCE).sum()) for events in sample)
+    unlike = min(max(2 * (len(ranked) - n_close), _STANDARD_RANKS[-1]) / len(ranked), 1)
+    return facts | {"log_above_split": math.log(split * unlike + 1), "log_events": math.log(len(ranked) * unlike)}
 
 
 def in_company(events: Events, query: Query, standard: float, *, vouch: bool) -> dict[str, Floats]:

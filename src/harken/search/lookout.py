@@ -11,7 +11,7 @@ from harken.search.query import Query
 from harken.search.stretches import LevelReader, Stretch
 
 _FEWEST_FRAMES = 200
-_NOISE_PEAK_SDS = 5.5
+_NOISE_PEAK_SDS, _NOISE_PEAK_RATIO = 5.5, 2
 
 
 def is_quiet(reader: LevelReader, stretch: Stretch, query: Query) -> bool:
@@ -37,7 +37,9 @@ def is_quiet(reader: LevelReader, stretch: Stretch, query: Query) -> bool:
         sheet = make_sheet(levels, index, Floor(floor.rows - 6, floor.hop), pooled=pooled)
         cells = sheet.salience.reshape(-1, sheet.stride)[BORDER : -BORDER - 1, bands]
         for series in (cells, cells.sum(axis=1, keepdims=True)):
-            middle, upper = np.quantile(series[:: len(series) // 512 + 1], [0.5, 0.84], axis=0)
-            if (series.max(axis=0) - middle > _NOISE_PEAK_SDS * (upper - middle)).any():
+            mean, peak = series.mean(axis=0), series.max(axis=0)
+            # Sounds widen the spread above the mean far more than that below it.
+            sd = np.sqrt(2 * (np.minimum(series - mean, 0) ** 2).mean(axis=0))
+            if ((peak - mean > _NOISE_PEAK_SDS * sd) | (peak > _NOISE_PEAK_RATIO * mean)).any():
                 return False
     return True
