@@ -10,6 +10,8 @@ from pathlib import Path
 
 from harken.core.errors import InputError
 
+PathName = str | os.PathLike[str]
+
 
 def check_output(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse, before any work is done, a place that cannot be written or that holds one of the inputs."""

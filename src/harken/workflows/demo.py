@@ -6,8 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from harken.core.errors import InputError
+from harken.core.output import PathName
 from harken.jobs.runner import Progress
-from harken.workflows.find import PathName, find
+from harken.workflows.find import find
 from harken.workflows.score import Scores, score
 from harken.workflows.soundscape import write_soundscape
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ from harken.audio.decode import AudioReader
 from harken.audio.walk import find_audio_files, is_audio_name
 from harken.core.arrays import Bools
 from harken.core.errors import InputError, UnreadableAudioError
+from harken.core.output import PathName
 from harken.core.recordings import Recording
 from harken.formats.events import events_from_frame, read_events
 from harken.search.examples import Example
@@ -20,7 +20,7 @@ from harken.store.collection import Collection
 from harken.workflows.ingest import Gathered
 from harken.workflows.places import Placed, place_clips, place_events, place_verdicts
 
-Source = str | PathLike[str] | pd.DataFrame
+Source = PathName | pd.DataFrame
 
 MAX_EXAMPLES = 2_000
 MAX_EXAMPLE_S = 600

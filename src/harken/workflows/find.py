@@ -10,7 +10,7 @@ import pandas as pd
 
 from harken import __version__
 from harken.core.errors import InputError, Problem
-from harken.core.output import check_report
+from harken.core.output import PathName, check_report
 from harken.core.recordings import Recording
 from harken.core.spans import to_samples
 from harken.formats.cells import as_text
@@ -22,8 +22,6 @@ from harken.store.sets import Run, save_set
 from harken.workflows.examples import Examples, Source, gather_examples, read_sources
 from harken.workflows.indexing import LevelReader
 from harken.workflows.ingest import Gathered, gather_recordings, open_collection
-
-PathName = str | PathLike[str]
 
 COLUMNS = ["file", "start_s", "end_s", "label", "low_hz", "high_hz", "channel", "score", "event_id"]
 _WEAKER_SHOWN = 200

@@ -11,15 +11,13 @@ import numpy as np
 import pandas as pd
 
 from harken.core.errors import InputError
-from harken.core.output import check_output, check_report
+from harken.core.output import PathName, check_output, check_report
 from harken.formats.cells import as_text
 from harken.formats.events import events_from_frame, read_events
 from harken.formats.export import table_format, write_table
 from harken.formats.names import respell
 from harken.stats.detection import Reference, score_hits
 from harken.stats.matching import Intervals
-
-PathName = str | PathLike[str]
 
 _COUNTS = ["truth", "hits", "found", "false", "missed"]
 _USED = ["row", "source_table", "file_is_stem", "file", "start_s", "end_s", "label", "score", "verdict"]
