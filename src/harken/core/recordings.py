@@ -1,6 +1,8 @@
 """What is known of a recording without decoding it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 
@@ -33,3 +35,21 @@ class Recording:
     path: Path
     fingerprint: str
     header: Header
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    """When a recording starts. `time` is naive where its source names no zone."""
+
+    time: datetime
+    source: str
+
+
+@dataclass(frozen=True, slots=True)
+class Metadata:
+    """What a file says of itself."""
+
+    clock: Clock | None = None
+    fields: Mapping[str, str] = field(default_factory=dict)
+    gaps: tuple[tuple[int, int], ...] = ()
+    """Where a triggered recorder left quiet out: the file's sample, and the samples of clock time missing before it."""
