@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol, Self, TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -30,6 +30,26 @@ class Progress(Protocol):
     """Told, on the calling thread, when a stage starts (`done` is 0) and after each of its tasks."""
 
     def __call__(self, title: str, done: int, total: int, /) -> None: ...
+
+
+class Pool:
+    """Where tasks run: on this machine's cores, or on the workers of a Dask scheduler."""
+
+    def __init__(
+        self, workers: int | None = None, scheduler: str | None = None, progress: Progress | None = None
+    ) -> None:
+        if workers is not None and workers < 1:
+            raise InputError(f"The number of workers must be 1 or more, not {workers}.")
+        self._workers, self._scheduler, self._progress = workers, scheduler, progress
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        pass
+
+    def run(self, function: Callable[[T], R], tasks: Sequence[T], /, *, title: str) -> Iterator[R]:
+        return run_tasks(function, tasks, workers=self._workers, progress=self._progress, title=title)
 
 
 def run_tasks(
