@@ -53,5 +53,8 @@ class ContainerSource(BlockSource):
     def _packets_from(self, position: int) -> Iterator[Packet]:
         return dropwhile(lambda packet: (packet.pos or 0) < position, read_packets(self._container, self._stream))
 
+    def tags(self) -> dict[str, str]:
+        return self._container.metadata
+
     def close(self) -> None:
         self._container.close()

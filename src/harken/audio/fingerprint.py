@@ -1,26 +1,30 @@
 """The identity of a file's bytes."""
 
 import hashlib
+from io import FileIO
 from pathlib import Path
 
 from harken.audio.source import file_version, open_file, read_at, unreadable
 
 _BLOCKS = 16
-_BLOCK_BYTES = 8192
+_BLOCK_BYTES = 4096
+
+
+def sample_hash(file: FileIO) -> str:
+    """A hash of the size and of evenly spaced blocks, the first and last among them; of everything in a small file."""
+    size, _ = file_version(file)
+    digest = hashlib.sha256(size.to_bytes(8, "little"))
+    if size <= _BLOCKS * _BLOCK_BYTES:
+        digest.update(read_at(file, 0, size))
+    else:
+        for block in range(_BLOCKS):
+            digest.update(read_at(file, (size - _BLOCK_BYTES) * block // (_BLOCKS - 1), _BLOCK_BYTES))
+    return digest.hexdigest()[:32]
 
 
 def fingerprint(path: Path) -> str:
-    """A hash of the size and of evenly spaced blocks, the first and last among them; of everything in a small file."""
-    try:
-        with open_file(path) as file:
-            size, _ = file_version(file)
-            digest = hashlib.sha256(size.to_bytes(8, "little"))
-            last = max(size - _BLOCK_BYTES, 0)
-            for offset in sorted({last * block // (_BLOCKS - 1) for block in range(_BLOCKS)}):
-                digest.update(read_at(file, offset, _BLOCK_BYTES))
-    except OSError as error:
-        raise unreadable(error) from error
-    return digest.hexdigest()[:32]
+    with open_file(path) as file:
+        return sample_hash(file)
 
 
 def full_hash(path: Path) -> str:

@@ -9,7 +9,7 @@ from harken.audio.expansion import undo_expansion
 from harken.audio.mpeg import after_tags, index_mpeg
 from harken.audio.ogg import sound_part
 from harken.audio.pcm import PcmSource, is_pcm
-from harken.audio.riff import OVERLONG, read_riff
+from harken.audio.riff import OVERLONG, Riff, read_riff
 from harken.audio.source import NO_AUDIO, NOT_AUDIO, Source, file_version, open_file, read_at, unreadable
 from harken.core.errors import UnreadableAudioError
 from harken.core.recordings import Header
@@ -26,7 +26,10 @@ _MPEG_FORMAT_TAGS = (0x50, 0x55)
 def read_header(path: Path) -> Header:
     """The real-world shape of a file's audio; `n_samples` is exactly what decoding yields."""
     with closing(open_source(path)) as source:
-        header = source.header
+        return check_header(source.header)
+
+
+def check_header(header: Header) -> Header:
     if not header.n_samples:
         raise UnreadableAudioError(NO_AUDIO)
     if header.n_channels > MAX_CHANNELS:
@@ -41,27 +44,32 @@ def open_source(path: Path, *, is_sound: bool = False) -> Source:
     try:
         with ExitStack() as cleanup:
             file = cleanup.enter_context(open_file(path))
-            source = _choose_source(path, file, is_sound=is_sound)
+            source, _ = choose_source(path, file, is_sound=is_sound)
             cleanup.pop_all()
             return source
     except OSError as error:
         raise unreadable(error) from error
 
 
-def _choose_source(path: Path, file: FileIO, *, is_sound: bool) -> Source:
-    """The source takes over `file`, or closes it if it opens its own."""
-    head = file.read(12)
+def choose_source(path: Path, file: FileIO, *, is_sound: bool = False) -> tuple[Source, Riff | None]:
+    """A source, and the chunks of a WAV file. The source takes over `file`, or closes it if it opens its own."""
+    head = read_at(file, 0, 12)
     if not head:
         raise UnreadableAudioError("The file is empty.")
     if head.startswith(_WAV_MAGIC) and head[8:] == b"WAVE":
-        return _open_wav(path, file)
+        riff = read_riff(file)
+        return _open_wav(path, file, riff), riff
+    return _open_other(path, file, head, is_sound=is_sound), None
+
+
+def _open_other(path: Path, file: FileIO, head: bytes, *, is_sound: bool) -> Source:
     if head.startswith(b"ID3"):
         head = read_at(file, after_tags(file), 12)
     is_mp4 = head[4:8] in _MP4_BOXES
     if not is_mp4 and not head.startswith(_SNDFILE_MAGIC) and (index := index_mpeg(path, file_version(file))):
         from harken.audio.mp3 import Mp3Source
 
-        return Mp3Source(file, index)
+        return Mp3Source(path, file, index)
     with file:
         source = _open_sndfile(path) if head.startswith(_SNDFILE_MAGIC) else None
         if head.startswith(b"OggS"):
@@ -72,8 +80,7 @@ def _choose_source(path: Path, file: FileIO, *, is_sound: bool) -> Source:
         return source or _open_container(path, file)
 
 
-def _open_wav(path: Path, file: FileIO) -> Source:
-    riff = read_riff(file)
+def _open_wav(path: Path, file: FileIO, riff: Riff) -> Source:
     source: Source
     if is_pcm(riff):
         source = PcmSource(file, riff)
@@ -83,8 +90,8 @@ def _open_wav(path: Path, file: FileIO) -> Source:
             suits_sndfile = riff.flaw in (None, OVERLONG) and riff.format_tag not in _MPEG_FORMAT_TAGS
             source = (_open_sndfile(path) if suits_sndfile else None) or _open_container(path, file)
         source.header = replace(source.header, flaw=riff.flaw or source.header.flaw)
-    if riff.guano:
-        source.header = undo_expansion(source.header, riff.guano)
+    if "TE" in (stated := riff.guano or riff.wamd):
+        source.header = undo_expansion(source.header, stated, max_rate_hz=MAX_RATE_HZ)
     return source
 
 

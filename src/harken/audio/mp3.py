@@ -2,6 +2,7 @@
 
 from io import FileIO
 from itertools import islice
+from pathlib import Path
 
 import av
 import numpy as np
@@ -17,8 +18,8 @@ _LOOK_AHEAD_BYTES = 8192
 
 
 class Mp3Source(BlockSource):
-    def __init__(self, file: FileIO, index: MpegIndex) -> None:
-        self._file, self._index = file, index
+    def __init__(self, path: Path, file: FileIO, index: MpegIndex) -> None:
+        self._path, self._file, self._index = path, file, index
         self.header = index.header
         step = BLOCK_FRAMES * index.frame_samples
         self.block_starts = range(-index.skipped_samples, self.header.n_samples, step)
@@ -49,6 +50,17 @@ class Mp3Source(BlockSource):
             # As in any player, a frame that is beyond repair is a moment of silence.
             silence = np.zeros((1, self._index.frame_samples), np.float32)
             return av.AudioFrame.from_ndarray(silence, format="fltp", layout="mono")
+
+    def tags(self) -> dict[str, str]:
+        # Without the limit, FFmpeg would decode seconds of sound to learn what the index already holds.
+        options = {"probesize": "32", "protocol_whitelist": "file"}
+        try:
+            with av.open(
+                f"file:{self._path}", format="mp3", container_options=options, metadata_errors="replace"
+            ) as mp3:
+                return mp3.metadata
+        except av.FFmpegError:
+            return {}
 
     def close(self) -> None:
         self._file.close()

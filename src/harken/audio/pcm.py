@@ -48,6 +48,9 @@ class PcmSource:
             _convert(values >> 8 if spare else values, part, bits=8 * width)
         return out.reshape(-1, self._riff.n_channels)
 
+    def tags(self) -> dict[str, str]:
+        return {}
+
     def close(self) -> None:
         self._file.close()
 

@@ -5,7 +5,9 @@ import struct
 from dataclasses import dataclass
 from io import FileIO
 
+from harken.audio.guano import parse_guano
 from harken.audio.source import NO_AUDIO, NOT_AUDIO, file_version, read_at
+from harken.audio.wamd import parse_wamd
 from harken.core.errors import UnreadableAudioError
 
 OVERLONG = "The header promises more audio than the file holds; the audio that is there is used."
@@ -26,8 +28,11 @@ class Riff:
     sample_bytes: int
     data_offset: int
     data_bytes: int
-    guano: bytes
     flaw: str | None
+    guano: dict[str, str]
+    wamd: dict[str, str]
+    info: bytes
+    bext: bytes
 
 
 def read_riff(file: FileIO) -> Riff:
@@ -45,8 +50,10 @@ def read_riff(file: FileIO) -> Riff:
                 size = int.from_bytes(kept[b"ds64"][8:16], "little")
             size, flaw = _audio_bytes(file, offset, declared=size, file_bytes=file_bytes)
             data = offset, size, flaw
-        elif name in (b"fmt ", b"ds64", b"guan"):
+        elif name in (b"fmt ", b"ds64", b"guan", b"wamd", b"bext"):
             kept[name] = file.read(min(size, _MAX_KEPT_BYTES))
+        elif name == b"LIST" and size > 4 and file.read(4) == b"INFO":
+            kept[b"INFO"] = kept.get(b"INFO", b"")[:_MAX_KEPT_BYTES] + file.read(min(size - 4, _MAX_KEPT_BYTES))
         offset += size
         # An odd chunk is followed by a zero, which some writers leave out.
         if size % 2 and not _is_chunk(file, offset, file_bytes):
@@ -55,7 +62,9 @@ def read_riff(file: FileIO) -> Riff:
         raise UnreadableAudioError(NOT_AUDIO)
     if data is None:
         raise UnreadableAudioError(NO_AUDIO)
-    return Riff(*_format(kept[b"fmt "]), data[0], data[1], kept.get(b"guan", b""), data[2])
+    guano = parse_guano(kept[b"guan"]) if b"guan" in kept else {}
+    wamd = parse_wamd(kept[b"wamd"]) if b"wamd" in kept else {}
+    return Riff(*_format(kept[b"fmt "]), *data, guano, wamd, kept.get(b"INFO", b""), kept.get(b"bext", b""))
 
 
 def _format(chunk: bytes) -> tuple[int, int, int, int]:

@@ -96,6 +96,9 @@ class _StreamSource:
             return False
         return len(values) == len(out)
 
+    def tags(self) -> dict[str, str]:
+        return dict(self._file.copy_metadata())
+
     def close(self) -> None:
         self._file.close()
 
@@ -111,6 +114,9 @@ class _OpusSource(BlockSource):
         start = self.block_starts[block]
         run_up = min(start, int(_OPUS_RUN_UP_S * self.header.rate_hz))
         return self._stream.read(start - run_up, min(start + self._block_samples, self.header.n_samples))[run_up:]
+
+    def tags(self) -> dict[str, str]:
+        return self._stream.tags()
 
     def close(self) -> None:
         self._stream.close()

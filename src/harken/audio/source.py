@@ -4,7 +4,7 @@ import os
 import stat
 from abc import ABC, abstractmethod
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from io import FileIO
 from pathlib import Path
 from typing import Protocol
@@ -31,6 +31,9 @@ class Source(Protocol):
     header: Header
 
     def read(self, start: int, stop: int) -> Samples: ...
+
+    def tags(self) -> Mapping[str, str]:
+        """The tags that the decoder's library finds, under its names for them."""
 
     def close(self) -> None: ...
 
