@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Self, TextIO
 
-from harken.cli.text import duration
+from harken.core.words import duration
 
 _TERMINAL_INTERVAL_S = 0.2
 _LOG_INTERVAL_S = 10.0

@@ -4,7 +4,8 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from harken.cli.text import columns, counted, duration, plain
+from harken.cli.text import columns, plain
+from harken.core.words import counted, duration
 
 if TYPE_CHECKING:
     from pandas import DataFrame

@@ -1,6 +1,5 @@
 """Plain text for a terminal. Labels and file names pass through `plain`, so they cannot act as commands."""
 
-import math
 import re
 from collections.abc import Sequence
 
@@ -9,16 +8,6 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 def plain(text: str) -> str:
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 100:
-        return f"{math.ceil(seconds)} s"
-    return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
 
 
 def columns(header: Sequence[str], rows: Sequence[Sequence[str]], *, text_columns: int) -> list[str]:
