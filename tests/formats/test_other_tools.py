@@ -75,7 +75,7 @@ def test_a_folder_is_read_as_one_table(tmp_path):
     save(tmp_path / "rest.csv", "file,start_s,end_s,site", "b.wav,3,4,south")
     save(tmp_path / "._rest.csv", "\0")
 
-    assert rows(read_events(tmp_path), "file", "start_s", "site") == [["north/a", 1, ""], ["b.wav", 3, "south"]]
+    assert rows(read_events(tmp_path), "file", "start_s", "site") == [["b.wav", 3, "south"], ["north/a", 1, ""]]
 
 
 def test_real_raven_tables_agree_with_pandas(data):

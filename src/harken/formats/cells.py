@@ -31,6 +31,11 @@ def inert(value: object) -> object:
     return "'" + text if _FORMULA.match(text) else text
 
 
+def kept_as_typed(text: str) -> str:
+    """Text for formats that run no formulas. `as_text` takes one apostrophe off, whatever the format."""
+    return str(inert(text)) if text.startswith("'") else text
+
+
 def one_line(value: object) -> str:
     """Inert text for formats without quoting, where a tab or a line break would end the cell."""
     return str(inert(" ".join(str(value).replace("\t", " ").splitlines())))

@@ -2,36 +2,55 @@
 
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from harken.core.errors import InputError
 from harken.core.output import check_output, whole_file
-from harken.formats import audacity, raven
+from harken.formats import audacity, birdnet, raven, textgrid
 from harken.formats.cells import inert, map_cells
-from harken.formats.events import ORIGIN_COLUMNS
+from harken.formats.checks import ORIGIN_COLUMNS
+from harken.formats.folders import check_label_folder, write_label_folder
+
+FORMATS = {
+    "csv": ".csv",
+    "tsv": ".tsv",
+    "xlsx": ".xlsx",
+    "raven": ".txt",
+    "audacity": ".txt",
+    "textgrid": ".TextGrid",
+    "birdnet": ".csv",
+}
+"""The formats for events, each with its extension."""
 
 _TABLE_FORMATS = {".csv": "csv", ".tsv": "tsv", ".xlsx": "xlsx"}
-_FORMATS = _TABLE_FORMATS | {".audacity.txt": "audacity", ".labels.txt": "audacity", ".txt": "raven"}
-_TIME_DECIMALS = 7  # A twentieth of a sample at 500 kHz.
+_ENDINGS = {
+    **dict.fromkeys([".birdnet.csv", ".birdnet.results.csv"], "birdnet"),
+    **dict.fromkeys([".audacity.txt", ".labels.txt"], "audacity"),
+    **_TABLE_FORMATS,
+    ".txt": "raven",
+    ".textgrid": "textgrid",
+}
+_FOLDER_SUFFIXES = {"audacity": ".labels", "textgrid": ".textgrids"}
+_TIME_DECIMALS = dict.fromkeys(["start_s", "end_s"], 7)  # A twentieth of a sample at 500 kHz.
 
 
 def output_format(path: Path, format: str | None = None) -> str:
-    """One of csv, tsv, xlsx, raven and audacity. `format` says which kind a .txt file is."""
-    implied = next((name for ending, name in _FORMATS.items() if path.name.lower().endswith(ending)), None)
+    """One of `FORMATS`. `format` says which kind a .txt or .csv file is."""
+    implied = next((name for ending, name in _ENDINGS.items() if path.name.lower().endswith(ending)), None)
     if format is None:
         if implied is None:
             raise InputError(
-                f"The extension of {path} names no format. "
-                "Use .csv, .tsv, .xlsx, .selections.txt (Raven) or .labels.txt (Audacity)."
+                f"The extension of {path} names no format. Use .csv, .tsv, .xlsx, .selections.txt (Raven), "
+                ".labels.txt (Audacity), .TextGrid or .BirdNET.results.csv."
             )
         return implied
     wanted = format.lower()
-    if wanted not in _FORMATS.values():
-        raise InputError(f"{format!r} is not a format. Choose csv, tsv, xlsx, raven or audacity.")
-    extension = f".{wanted}" if wanted in _TABLE_FORMATS.values() else ".txt"
-    if path.suffix.lower() != extension:
+    if wanted not in FORMATS:
+        raise InputError(f"{format!r} is not a format. Choose one of {', '.join(FORMATS)}.")
+    if path.suffix.lower() != (extension := FORMATS[wanted]).lower():
         raise InputError(f"{path} has the wrong extension for the format {wanted}. End its name with {extension}.")
     return wanted
 
@@ -40,31 +59,32 @@ def check_export(path: Path, format: str | None, inputs: Iterable[Path]) -> None
     """Refuse, before any work is done, an output that `write_events` could not or must not write."""
     inputs = list(inputs)
     check_output(path, inputs)
-    if output_format(path, format) == "audacity":
-        audacity.check_label_folder(_label_folder(path), inputs)
+    if (format := output_format(path, format)) in _FOLDER_SUFFIXES:
+        check_label_folder(_label_folder(path, format), inputs)
 
 
 def write_events(
     events: pd.DataFrame, path: Path, *, format: str | None = None, durations_s: Mapping[str, float]
 ) -> list[Path]:
-    """Write events, and return the files written. `durations_s` has every recording searched, by name, in order."""
+    """Write events, and return the files written.
+
+    `durations_s` has every recording searched, by name and in order, with NaN for one that has no audio.
+    """
     format = output_format(path, format)
     events = events.drop(columns=ORIGIN_COLUMNS, errors="ignore").reset_index(drop=True)
-    if format in _TABLE_FORMATS.values():
-        write_table(events.round({"start_s": _TIME_DECIMALS, "end_s": _TIME_DECIMALS}), path)
+    if format in ("audacity", "textgrid", "birdnet") and "verdict" in events:
+        events = events[events["verdict"] != "absent"]  # These have no verdict, so the rows would pass for present.
+    if FORMATS[format] in _TABLE_FORMATS:
+        events = events.round(_TIME_DECIMALS)
+        write_table(birdnet.as_results(events) if format == "birdnet" else events, path)
         return [path]
     if unknown := set(events["file"].unique()) - set(durations_s):
         raise InputError(f"{min(unknown)} has events, but is not among the recordings whose durations were given.")
     events = events.assign(**{name: np.nan for name in ("label", "low_hz", "high_hz", "channel") if name not in events})
-    if format == "audacity" and "verdict" in events:
-        events = events[events["verdict"] != "absent"]  # Labels have no verdict, so these would pass for present.
-    if format == "audacity" and len(durations_s) > 1:
-        return audacity.write_label_folder(events, _label_folder(path), names=durations_s)
+    if format in _FOLDER_SUFFIXES:
+        return _write_per_recording(events, path, format, durations_s or {"": np.nan})
     with whole_file(path) as partial:
-        if format == "raven":
-            raven.write_raven(events, partial, durations_s=durations_s)
-        else:
-            audacity.write_labels(events, partial)
+        raven.write_raven(events, partial, durations_s=durations_s)
     return [path]
 
 
@@ -90,7 +110,27 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             )
 
 
-def _label_folder(path: Path) -> Path:
+def _write_per_recording(events: pd.DataFrame, path: Path, format: str, durations_s: Mapping[str, float]) -> list[Path]:
+    table = events.reindex(columns=audacity.COLUMNS if format == "audacity" else textgrid.COLUMNS)
+    columns = [
+        map_cells(table[name], str) if name in ("label", "tier") else table[name].astype(float) for name in table
+    ]
+    rows: dict[str, list[Any]] = {name: [] for name in durations_s}
+    for name, *row in zip(events["file"].tolist(), *(column.tolist() for column in columns), strict=True):
+        rows[name].append(row)
+    contents = {
+        name: audacity.encode_labels(own) if format == "audacity" else textgrid.encode_textgrid(own, durations_s[name])
+        for name, own in rows.items()
+    }
+    if len(contents) > 1:
+        return write_label_folder(_label_folder(path, format), contents, suffix=FORMATS[format])
+    with whole_file(path) as partial:
+        partial.write_bytes(contents.popitem()[1])
+    return [path]
+
+
+def _label_folder(path: Path, format: str) -> Path:
     """hits.labels.txt gives hits.labels; hits.txt gives hits.labels too, as plain hits may well be the audio."""
     folder = path.with_suffix("")
-    return folder if folder.suffix.lower() in (".labels", ".audacity") else path.with_suffix(".labels")
+    is_named = format == "audacity" and folder.suffix.lower() in (".labels", ".audacity")
+    return folder if is_named else path.with_suffix(_FOLDER_SUFFIXES[format])

@@ -45,17 +45,39 @@ def read_numbers(table: Table, column: str, *, units: Mapping[str, float], unit:
 
 def decimal_mark(table: Table, columns: Iterable[str]) -> str:
     """The mark that settles 1,234 and 1.234, going by the table's other numbers; "" if they do not settle it."""
-    texts = [cell for column in columns for cell in table.cells[column].tolist() if isinstance(cell, str)]
+    texts = texts_of(table, columns)
     if "," not in "".join(texts):
         return "."
-    marks = set()
+    marks = marks_in(texts)
+    if not marks and table.separator == ";":  # Excel separates with semicolons where the comma is the decimal mark.
+        return ","
+    return marks.pop() if len(marks) == 1 else ""
+
+
+def texts_of(table: Table, columns: Iterable[str]) -> list[str]:
+    return [cell for column in columns for cell in table.cells[column].tolist() if isinstance(cell, str)]
+
+
+def marks_in(texts: Iterable[str]) -> set[str]:
+    """The decimal marks that these numbers prove, as 0,5 does and 1,234 does not."""
+    marks: set[str] = set()
     for text in texts:
         if ("," in text and "," not in marks) or ("." in text and "." not in marks):
             readings = _readings(_digits_and_unit(text)[0].rpartition(":")[2])
             marks |= set(readings) if len(readings) == 1 else set()
-    if not marks and table.separator == ";":  # Excel separates with semicolons where the comma is the decimal mark.
-        return ","
-    return marks.pop() if len(marks) == 1 else ""
+    return marks
+
+
+def respelled(text: str, mark: str) -> str | None:
+    """The same digits with a decimal point and no grouping, if the text is a number with this decimal mark."""
+    digits = unicodedata.normalize("NFKC", text)
+    if not mark or len(digits) > _LONGEST_NUMBER or not _SPELLING[mark].fullmatch(digits.lower()):
+        return None
+    return re.sub(rf"[^-+\deE{mark}]", "", digits).replace(",", ".")
+
+
+def is_missing(text: str) -> bool:
+    return text.strip().lower() in _MISSING
 
 
 def _plain_numbers(cells: "pd.Series[Any]", mark: str) -> NDArray[np.float64]:
@@ -72,7 +94,7 @@ def _number(cell: object, *, units: Mapping[str, float], scale: float, mark: str
         return cell.total_seconds()
     if isinstance(cell, Real) and math.isfinite(cell):
         return float(cell) * scale
-    if str(cell).strip().lower() in _MISSING:
+    if is_missing(str(cell)):
         return math.nan
     digits, unit = _digits_and_unit(str(cell))
     if units is SECONDS and not unit and (clock := _CLOCK.fullmatch(digits)):
@@ -96,9 +118,5 @@ def _digits_and_unit(text: str) -> tuple[str, str]:
 
 def _readings(digits: str) -> dict[str, float]:
     """The value under each decimal mark that the spelling allows."""
-    values = {
-        mark: float(re.sub(rf"[^-+\de{mark}]", "", digits).replace(",", "."))
-        for mark, spelling in _SPELLING.items()
-        if spelling.fullmatch(digits)
-    }
+    values = {mark: float(plain) for mark in _SPELLING if (plain := respelled(digits, mark))}
     return {mark: value for mark, value in values.items() if math.isfinite(value)}

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -38,7 +39,7 @@ def raven_columns(columns: Columns) -> Columns:
     cells = _one_view(table, own, names).drop(columns=[name for name in own.values() if name not in names.values()])
     if "label" in names:
         cells[names["label"]] = map_cells(cells[names["label"]], _unquote)
-    return Columns(Table(table.source, cells, table.separator), names)
+    return Columns(replace(table, cells=cells), names)
 
 
 def raven_numbers(columns: Columns) -> dict[str, NDArray[np.float64]]:
@@ -49,9 +50,8 @@ def raven_numbers(columns: Columns) -> dict[str, NDArray[np.float64]]:
     if "file" in names:
         files = table.text(names["file"])
         advice = "Its times may run on across files. In Raven, add the measurement File Offset (s) and save again."
-        table.refuse(
-            np.isnan(offset_s) & ~np.isnan(begin_s) & (files[files != ""].nunique() > 1), names["file"], advice
-        )
+        n_files = files.where(files != "").groupby(table.parts).transform("nunique")
+        table.refuse(np.isnan(offset_s) & ~np.isnan(begin_s) & (n_files > 1), names["file"], advice)
     elif moved.any():
         advice = "The table spans several files. In Raven, add the measurement Begin File and save again."
         table.refuse(moved, names["file_offset_s"], advice)
@@ -66,9 +66,11 @@ def raven_numbers(columns: Columns) -> dict[str, NDArray[np.float64]]:
 
 def write_raven(events: pd.DataFrame, path: Path, *, durations_s: Mapping[str, float]) -> None:
     """Times run end to end through all the recordings, as when Raven opens them as one sequence."""
-    file_starts_s = dict(zip(durations_s, np.cumsum([0.0, *durations_s.values()]), strict=False))
+    # A recording without audio counts as lasting until its last event.
+    lengths_s = pd.Series(durations_s, dtype=float).fillna(events.groupby("file")["end_s"].max()).fillna(0)
+    file_starts_s = lengths_s.cumsum().shift(fill_value=0)
     shift_s = events["file"].map(file_starts_s).astype(float)
-    seconds = "{:.9f}".format
+    seconds, labels = "{:.9f}".format, map_cells(events["label"], _quote)
     selections: dict[str, pd.Series[Any]] = {
         "Selection": pd.Series(range(1, len(events) + 1), index=events.index),
         "View": pd.Series("Spectrogram 1", index=events.index),
@@ -80,7 +82,8 @@ def write_raven(events: pd.DataFrame, path: Path, *, durations_s: Mapping[str, f
         "Begin File": map_cells(events["file"], lambda name: PurePosixPath(name).name),
         "Begin Path": events["file"],
         "File Offset (s)": events["start_s"].map(seconds),
-        "Annotation": map_cells(events["label"], _quote),
+        # Beside an empty Annotation column, a reader would look for the label among the fields.
+        "Annotation" if labels.any() else "Label": labels,
     }
     fields = events.drop(columns=["file", "start_s", "end_s", "label", "low_hz", "high_hz", "channel"])
     written = {"label", *map(key, selections)}
@@ -95,12 +98,12 @@ def _one_view(table: Table, own: Mapping[str, str], names: Mapping[str, str]) ->
     """A selection stands once per view. The spectrogram's row is kept, as it has the band."""
     if "selection" not in own or table.cells[own["selection"]].is_unique:
         return table.cells
-    cells = table.cells
+    cells = table.cells.assign(**{"": table.parts})  # Each file numbers its own selections.
     if "view" in own:
         is_other_view = ~table.text(own["view"]).str.lower().str.startswith("spectrogram").to_numpy(bool)
         cells = cells.iloc[np.argsort(is_other_view, kind="stable")]
     same = [names[role] for role in ("file", "channel", "start_s", "end_s", "label") if role in names]
-    return cells.drop_duplicates([own["selection"], *same]).sort_index()
+    return cells.drop_duplicates(["", own["selection"], *same]).drop(columns="").sort_index()
 
 
 def _only_annotation(table: Table, names: Mapping[str, str]) -> str | None:

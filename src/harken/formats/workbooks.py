@@ -14,7 +14,7 @@ import pandas as pd
 from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
 from harken.core.errors import InputError
-from harken.formats.cells import inert
+from harken.formats.cells import kept_as_typed
 
 MAX_SHEET_ROWS = 1_048_576
 # What the zip and XML readers under openpyxl raise for a broken file; openpyxl has no error of its own for it.
@@ -75,16 +75,19 @@ def _value(cell: Any) -> Any:
     if isinstance(value, dt.time):
         # Excel takes a typed 1:02 for an hour and two minutes. What it shows, and saves in a CSV, is still 1:02.
         return value.isoformat("auto" if "s" in cell.number_format.lower() else "minutes")
+    if isinstance(value, dt.datetime) and value.time() == dt.time() and "h" not in cell.number_format.lower():
+        return value.date()
     if isinstance(value, int) and set(cell.number_format) == {"0"}:
         return str(value).zfill(len(cell.number_format))
     return "" if value is None else value
 
 
 def _cell(sheet: Any, value: Any) -> Any:
+    if isinstance(value, dt.datetime) and value.tzinfo:
+        value = value.isoformat()  # Excel has no time zones.
     if not isinstance(value, str):
         return None if pd.isna(value) else value
-    if value.startswith("'"):
-        value = str(inert(value))  # The reader takes one such apostrophe off, whatever the format.
+    value = kept_as_typed(value)
     cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub(" ", value.encode(errors="replace").decode()))
     cell.data_type = "s"  # openpyxl would store text that starts with "=" as a formula.
     return cell
