@@ -2,13 +2,13 @@ import base64
 import io
 import re
 from dataclasses import replace
-from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
 import soundfile
 from PIL import Image
+from report.pages import Page
 
 from harken.audio.header import read_header
 from harken.core.errors import Problem
@@ -17,23 +17,6 @@ from harken.report.cards import Event, make_card
 from harken.report.search import write_search_report
 
 COLUMNS = ["file", "start_s", "end_s", "label", "low_hz", "high_hz", "channel", "score"]
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.words = [], []
-        self.feed(path.read_text(encoding="utf-8"))
-        self.text = " ".join(" ".join(self.words).split())
-
-    def handle_starttag(self, tag, attributes):
-        self.tags.append((tag, dict(attributes)))
-
-    def handle_data(self, data):
-        self.words.append(data)
-
-    def count(self, name):
-        return sum(tag == name for tag, _ in self.tags)
 
 
 def tone_recording(folder, *, rate_hz, tone_hz, start_s, end_s, duration_s):
@@ -128,8 +111,8 @@ def test_the_timeline_of_a_long_recording_says_when(tmp_path, recording):
     night = replace(recording, path=tmp_path / "gone.wav", header=Header(8000, 15 * 3600 * 8000, 2))
     page = report(tmp_path, night, events(3).assign(start_s=[60, 36_100, 36_200], end_s=[61, 36_101, 36_201]))
 
-    assert "1 hit from tone.wav 0:00 to tone.wav 10:00" in page.text
-    assert "2 hits from tone.wav 10:00:00 to tone.wav 10:10:00" in page.text
+    assert "1 hit from tone.wav 0:00 to tone.wav 10:00" in page.hints()
+    assert "2 hits from tone.wav 10:00:00 to tone.wav 10:10:00" in page.hints()
     assert page.text.count("The file cannot be read") == 4
 
 

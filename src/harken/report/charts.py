@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +33,7 @@ class Bar(NamedTuple):
 class Axis:
     ticks: list[Tick]
     unit: str = ""
+    title: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,8 @@ class BarChart:
     x: Axis
     y: Axis
     series: Sequence[Series]
+    gaps: list[Bar] = field(default_factory=list)
+    """Stretches with no value, which is not the same as zero."""
 
 
 def percent(value: float, low: float, high: float) -> float:
@@ -53,7 +56,7 @@ def ticks(low: float, high: float, *, most: int = 5, counts: bool = False) -> li
     steps = (power * factor for factor in (1, 2, 2.5, 5, 10))
     step = next((step for step in steps if step * most >= high - low and not (counts and step % 1)), 1)
     values = (step * count for count in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1))
-    return [Tick(percent(value, low, high), f"{value:,.9g}") for value in values]
+    return [Tick(percent(value, low, high), f"{value:,.9f}".rstrip("0").rstrip(".")) for value in values]
 
 
 def time_axis(start_s: float, end_s: float, *, margin: float = 0) -> Axis:
@@ -84,6 +87,20 @@ def bar_chart(counts: Ints, series: Sequence[Series], *, x: Axis, hint: Callable
         bars.append(Bar(round(column * width, 3), round(width, 3), hint(column), parts))
     shown = [one for one, row in zip(series, counts, strict=True) if row.any()]
     return BarChart(bars, x, Axis(ticks(0, highest, counts=True)), shown)
+
+
+def value_chart(values: Doubles, hints: Sequence[str], *, x: Axis, title: str, style: str, most: float) -> BarChart:
+    """One bar for each of `values`, zeros too, on a scale that reaches `most`. NaN leaves a gap."""
+    highest, width = (most or 1) * 1.08, 100 / len(values)
+    bars, gaps = [], []
+    for column, (value, hint) in enumerate(zip(values.tolist(), hints, strict=True)):
+        bar = Bar(round(column * width, 3), round(width, 3), hint, [])
+        if math.isnan(value):
+            gaps.append(bar)
+        else:
+            bars.append(bar._replace(parts=[(style if value else "zero", 0, percent(value, 0, highest))]))
+    y = Axis(ticks(0, highest, counts=not np.nansum(values % 1) and most >= 1), title=title)
+    return BarChart(bars, x, y, [], gaps)
 
 
 def binned(values: Doubles, rows: Ints, *, n_rows: int, n_bins: int) -> Ints:

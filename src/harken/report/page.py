@@ -25,6 +25,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
         lstrip_blocks=True,
     )
     pages.filters.update(counted=words.counted, duration=words.duration, clock=words.clock, grouped="{:,}".format)
+    pages.filters.update(number=words.number)
     pages.globals.update(band=words.band, score=words.score, version=version("harken"))
     html = pages.get_template(template).render(values)
     with whole_file(path) as partial:

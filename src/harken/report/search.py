@@ -13,6 +13,7 @@ from harken.core.recordings import Recording
 from harken.report.charts import Axis, BarChart, Series, bar_chart, binned, ticks
 from harken.report.gallery import galleries
 from harken.report.page import N_COLOURS, label_style, write_page
+from harken.report.problems import by_reason
 from harken.report.timeline import timeline
 from harken.report.words import counted
 
@@ -69,7 +70,7 @@ def write_search_report(
         lowest_score=hits["score"].min(),
         scores=_score_chart(hits, weaker, rows, series),
         timeline=timeline(hits, searched, rows, series) if len(hits) else None,
-        problems=problems[:_MOST_ROWS],
+        problems=by_reason(problems),
         n_problems=len(problems),
         settings=settings,
     )

@@ -1,8 +1,13 @@
 """Numbers as people read them."""
 
 import math
+import re
+from collections.abc import Iterable
+
+import numpy as np
 
 _FINEST_DECIMALS = 6
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
 
 def counted(count: int, noun: str) -> str:
@@ -13,8 +18,8 @@ def duration(seconds: float) -> str:
     """In the unit that suits it, from milliseconds to hours."""
     for unit, size_s, from_s in (("h", 3600, 5400), ("min", 60, 120), ("s", 1, 0.9995)):
         if seconds >= from_s:
-            return f"{_three_figures(seconds / size_s)} {unit}"
-    return f"{_three_figures(round(seconds * 1000, 1 if seconds >= 1e-4 else 3))} ms"
+            return f"{number(seconds / size_s)} {unit}"
+    return f"{number(round(seconds * 1000, 1 if seconds >= 1e-4 else 3))} ms"
 
 
 def clock(seconds: float, *, step_s: float = 1) -> str:
@@ -40,5 +45,24 @@ def frequency_unit(high_hz: float) -> tuple[str, int]:
     return ("kHz", 1000) if high_hz >= 1500 else ("Hz", 1)
 
 
-def _three_figures(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+def number(value: float) -> str:
+    """To three figures, or whole, and never with an exponent."""
+    if math.isnan(value):
+        return "\N{EN DASH}"
+    if value >= 100:
+        return f"{value:,.0f}"
+    return np.format_float_positional(value, precision=3, fractional=False, trim="-")
+
+
+def day(date: np.datetime64) -> str:
+    year, month, of_month = map(int, str(date).split("-"))
+    return f"{of_month} {_MONTHS[month - 1]} {year}"
+
+
+def days_between(first: np.datetime64, last: np.datetime64) -> str:
+    return day(first) if first == last else f"{day(first)} to {day(last)}"
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Site 2 before Site 10, whatever the case, and the empty name last."""
+    return sorted(names, key=lambda name: (not name, re.sub(r"\d+", lambda run: run[0].zfill(20), name.casefold())))
