@@ -25,8 +25,9 @@ def write_sndfile(path, samples, *, rate_hz, **kind):
     return path
 
 
-def write_ffmpeg(path, samples, *, rate_hz, codec, video=False, options=None, codec_options=None):
+def write_ffmpeg(path, samples, *, rate_hz, codec, video=False, options=None, codec_options=None, tags=None):
     with av.open(str(path), "w", options=options) as container:
+        container.metadata.update(tags or {})
         if video:
             pictures = container.add_stream("mpeg4", rate=5, width=32, height=32)
         if samples is not None:
@@ -45,6 +46,10 @@ def write_ffmpeg(path, samples, *, rate_hz, codec, video=False, options=None, co
 
 def chunk(name, content, *, size=None):
     return name + struct.pack("<I", len(content) if size is None else size) + content + bytes(len(content) % 2)
+
+
+def info(**tags):
+    return chunk(b"LIST", b"INFO" + b"".join(chunk(key.encode(), text.encode() + b"\0") for key, text in tags.items()))
 
 
 def wav_bytes(values, *, rate_hz=8000, n_channels=1, data_size=None, before=b"", after=b""):

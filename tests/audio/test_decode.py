@@ -167,13 +167,18 @@ def test_a_click_at_3599_s_is_found_there_in_little_memory(tmp_path):
     assert peak_bytes < 1e6
 
 
-def test_the_end_of_a_long_mp3_is_where_arithmetic_puts_it(files, tmp_path):
+def test_the_end_of_a_long_mp3_is_where_arithmetic_puts_it_in_little_memory(files, tmp_path):
     one = decode_all(files / "bare-cbr.mp3")[1]
     path = tmp_path / "long.mp3"
     path.write_bytes((files / "bare-cbr.mp3").read_bytes() * 200)
 
+    tracemalloc.start()
     with AudioReader(path, header := read_header(path)) as reader:
         window = reader.read(199 * len(one) + 50_000, 199 * len(one) + 60_000)
+    _, peak_bytes = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+
+    assert peak_bytes < path.stat().st_size / 3
     assert (header.n_samples, header.flaw) == (200 * len(one), None)
     np.testing.assert_allclose(window, one[50_000:60_000], atol=1e-6)
 

@@ -1,11 +1,11 @@
-import hashlib
 import os
 import sys
+from pathlib import Path
 
 import pytest
 
-from harken.audio.fingerprint import fingerprint, full_hash
-from harken.audio.header import read_header
+from harken.audio.fingerprint import full_hash
+from harken.audio.probe import probe_file
 from harken.audio.walk import find_audio_files
 from harken.core.errors import InputError, UnreadableAudioError
 from harken.store.collection import DATABASE_NAME
@@ -20,7 +20,7 @@ def make(folder, *names):
 
 
 def found(folder):
-    return [path.relative_to(folder).as_posix() for path in find_audio_files([folder])]
+    return [Path(path).relative_to(folder).as_posix() for path in find_audio_files(folder)]
 
 
 def test_audio_is_found_in_any_case_and_at_any_depth(tmp_path):
@@ -36,15 +36,15 @@ def test_a_collection_inside_the_audio_folder_is_not_entered(tmp_path):
     assert found(tmp_path) == ["a.wav"]
 
 
-def test_a_file_named_outright_is_listed_once_whatever_its_name(tmp_path):
+def test_a_file_named_outright_is_listed_whatever_its_name(tmp_path):
     make(tmp_path, "a.wav", "take.1")
 
-    assert find_audio_files([tmp_path / "take.1", tmp_path, tmp_path / "a.wav"]) == sorted(tmp_path.iterdir())
+    assert find_audio_files(tmp_path / "take.1") == [str(tmp_path / "take.1")]
 
 
 def test_a_missing_folder_is_named(tmp_path):
     with pytest.raises(InputError, match="nowhere does not exist"):
-        find_audio_files([tmp_path / "nowhere"])
+        find_audio_files(tmp_path / "nowhere")
 
 
 @needs_links
@@ -64,20 +64,8 @@ def test_a_broken_link_and_a_pipe_are_listed_and_give_a_reason(tmp_path):
     os.mkfifo(tmp_path / "pipe.wav")
 
     assert found(tmp_path) == ["gone.wav", "pipe.wav"]
-    for path in find_audio_files([tmp_path]):
-        for read in (read_header, fingerprint, full_hash):
-            with pytest.raises(UnreadableAudioError):
-                read(path)
-
-
-@pytest.mark.parametrize("size", [1, 8193, 100_000, 3_000_000])
-def test_a_fingerprint_follows_the_bytes_and_not_the_name(tmp_path, size):
-    content = bytes(size)
-    versions = [content, content, b"x" + content[1:], content[:-1] + b"y", content + b"\0"]
-    for number, version in enumerate(versions):
-        (tmp_path / f"{number}.wav").write_bytes(version)
-    prints = [fingerprint(path) for path in find_audio_files([tmp_path])]
-
-    assert prints[0] == prints[1]
-    assert len(set(prints)) == 4
-    assert full_hash(tmp_path / "0.wav") == hashlib.sha256(content).hexdigest()
+    for path in find_audio_files(tmp_path):
+        with pytest.raises(UnreadableAudioError):
+            probe_file(path)
+        with pytest.raises(UnreadableAudioError):
+            full_hash(Path(path))

@@ -18,7 +18,7 @@ _NAME_STAMP = re.compile(
 )
 # From late 2016, before the first AudioMoth, to 2038. Lower case is more often the start of a hash.
 _NAME_HEX = re.compile(r"(?<![^-_ ])((?:5[89A-F]|[67][0-9A-F])[0-9A-F]{6})(\.\w+)$")
-_SONG_METER_CHANNELS = re.compile(r"(?:__[01]__|_0\+1_)$")
+_SONG_METER_CHANNELS = re.compile(r"(?:_[-_][01][-_]_|_0\+1_)$")
 
 
 def parse_stamp(text: str) -> datetime | None:

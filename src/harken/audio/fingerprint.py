@@ -22,11 +22,6 @@ def sample_hash(file: FileIO) -> str:
     return digest.hexdigest()[:32]
 
 
-def fingerprint(path: Path) -> str:
-    with open_file(path) as file:
-        return sample_hash(file)
-
-
 def full_hash(path: Path) -> str:
     """The SHA-256 of the whole file, to confirm that equal fingerprints mean equal bytes."""
     try:
