@@ -12,7 +12,7 @@ from benchmarks.recordings import FILE_S, Archive, build_archive
 from benchmarks.searches import Searches, plan_searches
 from benchmarks.tables import print_table
 from benchmarks.timing import Cost, best_times_s
-from harken.jobs.runner import usable_cores
+from harken.jobs.local import usable_cores
 
 REPEATS = 3
 _FILES_PER_HOUR = 3600 // FILE_S

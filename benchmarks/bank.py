@@ -10,7 +10,7 @@ import harken
 from benchmarks.peers.logmel import Variants, librosa_variants, torch_variants
 from benchmarks.tables import print_table
 from benchmarks.timing import best_times_s
-from harken.jobs.runner import usable_cores
+from harken.jobs.local import usable_cores
 
 # The mel bands are about as many as Harken's. At 250 kHz that is more than people use, so the peers also get fewer.
 MEL_BANDS = ((16_000, 32), (44_100, 88), (48_000, 95), (250_000, 500), (250_000, 95))

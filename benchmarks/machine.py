@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-from harken.jobs.runner import usable_cores
+from harken.jobs.local import usable_cores
 
 _LIBRARIES = ("harken", "numpy", "numba", "scipy", "soundfile", "librosa", "opencv-python-headless", "torch")
 

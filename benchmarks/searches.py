@@ -10,7 +10,7 @@ import pandas as pd
 from benchmarks.recordings import Archive, in_long_file
 from benchmarks.tasks import draw_examples
 from benchmarks.timing import HARKEN, Cost, run_process
-from harken.jobs.runner import usable_cores
+from harken.jobs.local import usable_cores
 
 N_TASKS = 6
 """One for the first search, and the others for second searches."""

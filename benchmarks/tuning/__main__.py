@@ -15,7 +15,8 @@ from benchmarks.tuning.rows import searches_of
 from benchmarks.tuning.stages import Formula, comparison, fit_glance, fit_rest
 from benchmarks.tuning.tasks import tuning_tasks
 from harken.core.recordings import Recording
-from harken.jobs.runner import run_tasks
+from harken.jobs.runner import Pool
+from harken.workflows.forecast import lend_index
 from harken.workflows.indexing import LevelReader
 from harken.workflows.ingest import gather_recordings, open_collection
 
@@ -35,7 +36,7 @@ def main() -> None:
     if options.data is None:
         parser.error("Name the folder of real recordings with --data or HARKEN_DATA.")
     with tempfile.TemporaryDirectory() as scratch, open_collection(Path(scratch, "collection")) as collection:
-        sets, open_reader = options.sets or Path(scratch, "sets"), partial(LevelReader, collection.cache)
+        sets = options.sets or Path(scratch, "sets")
         if options.sets is None:
             subprocess.run([sys.executable, "-m", "benchmarks.sets", sets], check=True)
 
@@ -45,12 +46,14 @@ def main() -> None:
         tasks = [
             task for task in tuning_tasks(options.data, sets, recordings_in) if task.set_name not in options.without
         ]
+        recordings = {one for task in tasks for one in task.request.recordings}
+        recordings |= {one.recording for task in tasks for one in task.request.positives}
+        open_reader = partial(LevelReader, lend_index(collection.cache, recordings).shelf)
         searches = [search for task in tasks for search in searches_of(task, open_reader)]
         print(f"Fitting on {len(tasks)} tasks.", flush=True)
         glance = fit_glance(searches[::2], open_reader)
-        write_weights(
-            {"glance": glance} | fit_rest(list(run_tasks(partial(comparison, open_reader, glance), searches)))
-        )
+        comparisons = Pool().run(partial(comparison, open_reader, glance), searches, title="Comparing")
+        write_weights({"glance": glance} | fit_rest(list(comparisons)))
 
 
 if __name__ == "__main__":

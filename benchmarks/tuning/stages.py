@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.tuning.fitting import Recipe, Rows, fit
 from benchmarks.tuning.rows import Search, labelled
 from benchmarks.tuning.tasks import GROUP_WEIGHTS
-from harken.jobs.runner import run_tasks
+from harken.jobs.runner import Pool
 from harken.search.descriptors import joined
 from harken.search.events import Compared, Events, compare, events_among
 from harken.search.glance import FEATURES
@@ -30,7 +30,8 @@ Formula = dict[str, Any]
 
 
 def fit_glance(searches: Sequence[Search], open_reader: OpenReader) -> Formula:
-    return fit(list(run_tasks(partial(_glance_rows, open_reader), searches)), GROUP_WEIGHTS, RECIPES["glance"])
+    rows = Pool().run(partial(_glance_rows, open_reader), searches, title="Glancing")
+    return fit(list(rows), GROUP_WEIGHTS, RECIPES["glance"])
 
 
 def _glance_rows(open_reader: OpenReader, search: Search) -> Rows:

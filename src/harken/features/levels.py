@@ -63,6 +63,10 @@ class Levels:
     def to_bytes(self) -> bytes:
         return np.array([self.n_bands, self.bias], "<u2").tobytes() + self.codes.data
 
+    @staticmethod
+    def stored_bytes(n_frames: int, n_bands: int) -> int:
+        return 4 + n_frames * n_bands + LANES
+
     @property
     def n_frames(self) -> int:
         return (len(self.codes) - LANES) // self.n_bands

@@ -1,29 +1,26 @@
-"""Run pure tasks in parallel and give their results in order.
+"""Run pure tasks in parallel and give their results in order, wherever they ran."""
 
-The pool is of threads: the heavy code releases the GIL, and a process would spend a second on imports.
-"""
-
-import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, wait
+from contextlib import AbstractContextManager, ExitStack
 from itertools import islice
-from pathlib import Path
-from typing import Protocol, Self, TypeVar
-
-from threadpoolctl import threadpool_limits
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from harken.core.errors import InputError
+from harken.core.output import PathName
+from harken.jobs.local import local_crew, usable_cores
+
+if TYPE_CHECKING:
+    from harken.jobs.cluster import Cluster
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 IN_FLIGHT_PER_WORKER = 4
 """Enough that one slow task seldom idles the pool, few enough that waiting results take little memory."""
-
-_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+_PATIENCE_S = 0.2
 
 
 class Progress(Protocol):
@@ -32,81 +29,92 @@ class Progress(Protocol):
     def __call__(self, title: str, done: int, total: int, /) -> None: ...
 
 
+class _Crew(Protocol):
+    """Workers that have been given one function."""
+
+    def submit(self, task: Any, /) -> Future[Any]: ...
+
+    def result(self, done: Future[Any], /) -> Any: ...
+
+
+def named_files(task: object) -> list[PathName]:
+    """A task that is a path, or a list of them, is taken to read those files."""
+    return [
+        part for part in (task if isinstance(task, list | tuple) else [task]) if isinstance(part, str | os.PathLike)
+    ]
+
+
 class Pool:
-    """Where tasks run: on this machine's cores, or on the workers of a Dask scheduler."""
+    """Where tasks run: on this machine's cores or, within a `with` block, on the workers of a Dask scheduler."""
 
     def __init__(
         self, workers: int | None = None, scheduler: str | None = None, progress: Progress | None = None
     ) -> None:
         if workers is not None and workers < 1:
             raise InputError(f"The number of workers must be 1 or more, not {workers}.")
-        self._workers, self._scheduler, self._progress = workers, scheduler, progress
+        self._workers, self._scheduler, self._progress = workers or usable_cores(), scheduler, progress
+        self._cluster: Cluster | None = None
+        self._exits = ExitStack()
 
     def __enter__(self) -> Self:
+        if self._scheduler is not None:
+            from harken.jobs.cluster import connect
+
+            self._cluster = self._exits.enter_context(connect(self._scheduler))
         return self
 
     def __exit__(self, *_: object) -> None:
-        pass
+        self._cluster = None
+        self._exits.close()
 
-    def run(self, function: Callable[[T], R], tasks: Sequence[T], /, *, title: str) -> Iterator[R]:
-        return run_tasks(function, tasks, workers=self._workers, progress=self._progress, title=title)
+    def count_workers(self) -> int:
+        """Threads of computation. A cluster that has none is waited for."""
+        return self._cluster.count_workers() if self._cluster else self._workers
 
+    def here(self) -> "Pool":
+        """This machine's cores, for tasks that take less time to do than to send."""
+        return Pool(self._workers, None, self._progress)
 
-def run_tasks(
-    function: Callable[[T], R],
-    tasks: Sequence[T],
-    *,
-    workers: int | None = None,
-    progress: Progress | None = None,
-    title: str = "Working",
-) -> Iterator[R]:
-    """Yield `function(task)` for each task, in task order. A task's error is raised in its turn.
+    def run(
+        self,
+        function: Callable[[T], R],
+        tasks: Sequence[T],
+        /,
+        *,
+        title: str,
+        reads: Callable[[T], Iterable[PathName]] = named_files,
+    ) -> Iterator[R]:
+        """Yield `function(task)` for each task, in task order. A task's error is raised in its turn.
 
-    The function and the tasks must be pure and picklable, so that it does not matter where they run.
-    """
-    if workers is not None and workers < 1:
-        raise InputError(f"The number of workers must be 1 or more, not {workers}.")
-    if not tasks:
-        return
-    workers = workers or usable_cores()
-    if progress:
-        progress(title, 0, len(tasks))
-    with _pool(workers) as pool:
-        submitted = (pool.submit(function, task) for task in tasks)
-        in_flight = deque(islice(submitted, workers * IN_FLIGHT_PER_WORKER))
-        for done in range(1, len(tasks) + 1):
-            result = _result(in_flight.popleft())
-            in_flight.extend(islice(submitted, 1))
-            if progress:
-                progress(title, done, len(tasks))
-            yield result
+        The function, the tasks and the results must be pure and picklable, so that it does not matter where they run.
+        `reads` gives a task's files. If a cluster's worker cannot read one that this machine can, the run stops.
+        """
+        if not tasks:
+            return
+        report = self._progress or (lambda *_: None)
+        report(title, 0, len(tasks))
+        with self._crew(function, len(tasks), reads) as crew:
+            submitted, in_flight = map(crew.submit, tasks), deque[Future[Any]]()
+            for done in range(1, len(tasks) + 1):
+                while True:
+                    room = self.count_workers() * IN_FLIGHT_PER_WORKER - len(in_flight)
+                    in_flight.extend(islice(submitted, max(room, 0)))
+                    # The wait is cut up to notice workers that come or go, and Ctrl-C on Windows.
+                    if wait([in_flight[0]], _PATIENCE_S).done:
+                        break
+                result = crew.result(in_flight.popleft())
+                report(title, done, len(tasks))
+                yield result
 
-
-def usable_cores() -> int:
-    """The cores that this process may use, which a batch system or a container may hold below the machine's."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    with suppress(OSError, ValueError):  # No such file, or its quota is "max".
-        quota_us, period_us = map(int, _CPU_QUOTA.read_text().split())
-        cores = min(cores, math.ceil(quota_us / period_us))
-    return cores
-
-
-@contextmanager
-def _pool(workers: int) -> Iterator[ThreadPoolExecutor]:
-    pool = ThreadPoolExecutor(workers, thread_name_prefix="harken")
-    # A worker is one thread of computation, which also keeps sums the same on any number of cores.
-    with threadpool_limits(limits=1, user_api="blas"):
-        try:
-            yield pool
-        except Exception:
-            pool.shutdown(cancel_futures=True)
-            raise
-        finally:
-            # After Ctrl-C nobody wants the running tasks' results, so they are not waited for.
-            pool.shutdown(wait=False, cancel_futures=True)
+    def _crew(
+        self, function: Callable[[T], R], n_tasks: int, reads: Callable[[T], Iterable[PathName]]
+    ) -> AbstractContextManager[_Crew]:
+        if self._scheduler is None:
+            return local_crew(function, workers=self._workers, n_tasks=n_tasks)
+        if self._cluster is None:
+            raise RuntimeError("A pool with a scheduler must be used in a `with` block.")
+        return self._cluster.crew(function, reads)
 
 
-def _result(future: Future[R]) -> R:
-    while not future.done():
-        wait([future], timeout=0.2)  # On Windows, Ctrl-C does not interrupt a wait that has no timeout.
-    return future.result()
+def run_tasks(function: Any, tasks: Any, *, workers: Any = None, progress: Any = None, title: str = "") -> Any:
+    return Pool(workers, None, progress).run(function, tasks, title=title)

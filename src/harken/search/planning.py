@@ -5,16 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.random import Generator
 
 from harken.core.arrays import Floats
 from harken.core.errors import InputError
 from harken.core.recordings import Recording
+from harken.search.batches import lots
 from harken.search.examples import Example, durations_s, own_spectra, trimmed
 from harken.search.focus import blurred, kinds_of, unit
 from harken.search.grid import Grid, choose_grid
 from harken.search.query import Query
-from harken.search.stretches import LevelReader, Stretch, stretches_of
+from harken.search.stretches import LevelReader, Stretch, Stretches
 
 _SAMPLE_CELLS = 200_000
 _FAINTEST_SALIENCE, _CLEAR_SALIENCE = 0.3, 8
@@ -83,18 +83,16 @@ def _reach_hz(spectra: Floats, grid: Grid) -> tuple[float, float]:
     return grid.bands.edges_hz[middle + 1], grid.bands.edges_hz[high + 1]
 
 
-def choose_sample(query: Query, recordings: Sequence[Recording], *, rng: Generator) -> list[Stretch]:
-    """The examples' own stretches, then others at random, up to a size that does not grow with the archive."""
-    others = [stretch for recording in recordings for stretch in stretches_of(recording, query.grid, query.longest_s)]
+def choose_sample(query: Query, every: Stretches, *, seed: int) -> list[Stretch]:
+    """The examples' own stretches, then others by lot, up to a size that does not grow with the archive."""
+    order = np.argsort(lots(every, f"sample {seed}"), kind="stable")
+    drawn = order[: np.searchsorted(every.n_cells[order].cumsum(), _SAMPLE_CELLS) + 1]
     sample: dict[Stretch, None] = {}
     n_cells = 0
-    for stretches, most in (
-        (query.stretches, _SAMPLE_CELLS / 2),
-        (map(others.__getitem__, rng.permutation(len(others))), _SAMPLE_CELLS),
-    ):
+    for stretches, most in ((query.stretches, _SAMPLE_CELLS / 2), (every.take(drawn), _SAMPLE_CELLS)):
         for stretch in stretches:
             if n_cells >= most:
                 break
             n_cells += stretch.n_cells * (stretch not in sample)
             sample[stretch] = None
-    return sorted(sample, key=lambda stretch: (stretch.recording.name, stretch.start))
+    return sorted(sample, key=lambda stretch: (stretch.recording.id, stretch.start))

@@ -1,18 +1,19 @@
 """From the hits of separate stretches to one list in which no sound is counted twice."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from harken.core.arrays import Bools
 from harken.search.events import example_places
 from harken.search.examples import Example
-from harken.search.judge import Hits, as_hits
+from harken.search.judge import HIT, Hits, as_hits
 from harken.search.overlaps import strongest
 from harken.search.query import Query
 
 CUT = 0.5
 _SAME_EVENT_IOU = 0.5
+_MOST_PARTS = 64
 _EXAMPLE_SCORE = 2.0
 """Marks the examples until the list is settled."""
 _BEST_HIT_SCORE = 0.999999
@@ -21,8 +22,20 @@ _BEST_HIT_SCORE = 0.999999
 
 def best_of(hits: Hits, top: int) -> Hits:
     """Best first: all that reach the cut, and at least `top`."""
-    order = np.lexsort((hits["start_s"], hits["recording_id"], -hits["score"]))
+    order = np.lexsort((hits["channel"], hits["end_s"], hits["start_s"], hits["recording_id"], -hits["score"]))
     return hits[order[: max(top, int(np.count_nonzero(hits["score"] >= CUT)))]]
+
+
+def pooled(parts: Iterable[Hits], n_weaker: int) -> Hits:
+    """All that reach the cut, and the best of the others, in an order that does not depend on that of the parts."""
+    sure, weaker = [np.empty(0, HIT)], [np.empty(0, HIT)]
+    for hits in parts:
+        is_sure = hits["score"] >= CUT
+        sure.append(hits[is_sure])
+        weaker.append(hits[~is_sure])
+        if len(weaker) > _MOST_PARTS:
+            weaker = [best_of(np.concatenate(weaker), n_weaker)]
+    return np.concatenate([best_of(np.concatenate(sure), 0), best_of(np.concatenate(weaker), n_weaker)])
 
 
 def example_hits(query: Query, examples: Sequence[Example]) -> Hits:

@@ -5,13 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 
 from harken.bands.bank import Bank
-from harken.core.arrays import Doubles, Floats
+from harken.core.arrays import Doubles, Floats, Ints
 from harken.core.recordings import Recording
 from harken.features.floors import Floor, noise_floor
 from harken.features.levels import Levels, index_bank
@@ -79,20 +78,65 @@ class Ground:
         return replace(self, floor=self.floor.lowered_to(ceiling))
 
 
+@dataclass(frozen=True, slots=True)
+class Stretches:
+    """Many stretches as a table, since a collection has millions."""
+
+    recordings: Sequence[Recording]
+    rows: Ints
+    """The recording's place in `recordings`, then the other fields of a Stretch."""
+
+    @classmethod
+    def of(cls, recordings: Sequence[Recording], grid: Grid, longest_s: float) -> Self:
+        """Equal stretches, with margins that hold sounds several times as long as the longest example."""
+        rates_hz = np.array([one.header.rate_hz for one in recordings], np.int64)
+        n_samples = np.array([one.header.n_samples for one in recordings], np.int64)
+        n_frames = np.floor((n_samples - 1) * grid.clock_hz / rates_hz).astype(np.int64) + 1
+        margin = math.ceil(_MARGIN_DURATIONS * longest_s * grid.clock_hz) + 16
+        index_clocks_hz = np.array([index_bank(one.header.rate_hz).clock_hz for one in recordings])
+        lengths = np.minimum(_STRETCH_FRAMES, _STRETCH_INDEX_FRAMES * grid.clock_hz / index_clocks_hz)
+        counts = np.maximum(np.round(n_frames / np.maximum(lengths, 4 * margin)), 1).astype(np.int64)
+        owners = np.repeat(np.arange(len(recordings)), counts)
+        parts, n_frames = np.arange(len(owners)) - (counts.cumsum() - counts)[owners], n_frames[owners]
+        starts, stops = n_frames * parts // counts[owners], n_frames * (parts + 1) // counts[owners]
+        # A long sound may be one that goes on for minutes, and must not become its own floor.
+        short_hop = math.ceil(max(_FLOOR_HOP_S, 6 * longest_s) * grid.clock_hz)
+        hops = np.where(longest_s < SHORTEST_TEXTURE_S, short_hop, n_frames)
+        padded = np.maximum(starts - margin, 0), np.minimum(stops + margin, n_frames)
+        return cls(recordings, np.column_stack([owners, *padded, starts, stops, hops]))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __iter__(self) -> Iterator[Stretch]:
+        return (Stretch(self.recordings[owner], *rest) for owner, *rest in self.rows.tolist())
+
+    def take(self, which: slice | Ints) -> "Stretches":
+        """Those rows, with only their own recordings."""
+        rows = self.rows[which].copy()
+        owners, rows[:, 0] = np.unique(rows[:, 0], return_inverse=True)
+        return Stretches([self.recordings[owner] for owner in owners.tolist()], rows)
+
+    def without(self, others: Iterable[Stretch]) -> "Stretches":
+        places = [(one.recording.id << 36) + one.own_start for one in others]
+        own = (self.each(lambda recording: recording.id) << 36) + self.own_starts
+        return Stretches(self.recordings, self.rows[~np.isin(own, places)])
+
+    def each(self, value: Callable[[Recording], int]) -> Ints:
+        """For each stretch, that value of its recording."""
+        return np.fromiter(map(value, self.recordings), np.int64, len(self.recordings))[self.rows[:, 0]]
+
+    @property
+    def own_starts(self) -> Ints:
+        return self.rows[:, 3]
+
+    @property
+    def n_cells(self) -> Ints:
+        return (self.rows[:, 2] - self.rows[:, 1]) * self.each(lambda recording: recording.header.n_channels)
+
+
 def stretches_of(recording: Recording, grid: Grid, longest_s: float) -> list[Stretch]:
-    """Equal stretches, with margins that hold sounds several times as long as the longest example."""
-    header = recording.header
-    n_frames = math.floor((header.n_samples - 1) * grid.clock_hz / header.rate_hz) + 1
-    margin = math.ceil(_MARGIN_DURATIONS * longest_s * grid.clock_hz) + 16
-    index_frames = _STRETCH_INDEX_FRAMES * grid.clock_hz / index_bank(header.rate_hz).clock_hz
-    count = max(round(n_frames / max(min(_STRETCH_FRAMES, index_frames), 4 * margin)), 1)
-    # A long sound may be one that goes on for minutes, and must not become its own floor.
-    hop = math.ceil(max(_FLOOR_HOP_S, 6 * longest_s) * grid.clock_hz) if longest_s < SHORTEST_TEXTURE_S else n_frames
-    cuts = [n_frames * part // count for part in range(count + 1)]
-    return [
-        Stretch(recording, max(start - margin, 0), min(stop + margin, n_frames), start, stop, hop)
-        for start, stop in pairwise(cuts)
-    ]
+    return list(Stretches.of([recording], grid, longest_s))
 
 
 def read_ground(reader: LevelReader, stretch: Stretch, grid: Grid) -> list[Ground]:
@@ -106,17 +150,3 @@ def read_ground(reader: LevelReader, stretch: Stretch, grid: Grid) -> list[Groun
     return [
         Ground(levels, bank, grid, noise_floor(levels, bank, hop=stretch.floor_hop * pooled)) for levels in channels
     ]
-
-
-def batches(stretches: Iterable[Stretch], weigh: Callable[[Stretch], float]) -> Iterator[Sequence[Stretch]]:
-    """Runs of stretches whose weights add up to about 1. They do not depend on the number of workers."""
-    batch: list[Stretch] = []
-    weight = 0.0
-    for stretch in stretches:
-        batch.append(stretch)
-        weight += weigh(stretch)
-        if weight >= 1:
-            yield batch
-            batch, weight = [], 0.0
-    if batch:
-        yield batch

@@ -1,15 +1,16 @@
 """Levels of recordings: from the cached index, which is filled as it is read, or finer ones from the audio."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache, partial
-from typing import Self
+from typing import NamedTuple, Self
 
 from harken.audio.decode import AudioReader
 from harken.bands.bank import Bank, Signal
 from harken.core.arrays import Floats
 from harken.core.recordings import Recording
 from harken.features.levels import Levels, index_bank
-from harken.store.cache import Cache, cache_key
+from harken.search.batches import content_of
+from harken.store.cache import Shelf, cache_key
 
 INDEX_VERSION = 1
 _PIECE_FRAMES = 2**13
@@ -17,11 +18,38 @@ _PIECES_AT_HAND = 2
 _MOST_DECODED_VALUES = 2**23
 
 
+class Piece(NamedTuple):
+    """Frames of one channel's index: an entry of the cache."""
+
+    key: str
+    n_bytes: int
+    start_frame: int
+    stop_frame: int
+
+
+def index_pieces(recording: Recording) -> Iterator[Piece]:
+    header, bank = recording.header, index_bank(recording.header.rate_hz)
+    n_frames, whole = bank.n_frames(header.n_samples), _index_key(recording, bank)
+    for start in range(0, n_frames, _PIECE_FRAMES):
+        stop = min(start + _PIECE_FRAMES, n_frames)
+        for key in _piece_keys(whole, start, header.n_channels):
+            yield Piece(key, Levels.stored_bytes(stop - start, len(bank.bands)), start, stop)
+
+
+def _index_key(recording: Recording, bank: Bank) -> str:
+    return cache_key(content_of(recording), len(bank.bands), bank.clock_hz, _PIECE_FRAMES, INDEX_VERSION)
+
+
+def _piece_keys(index_key: str, first_frame: int, n_channels: int) -> list[str]:
+    """They sort side by side, so a cache that is too small keeps whole recordings."""
+    return [f"{index_key}-{first_frame // _PIECE_FRAMES}-{channel}" for channel in range(n_channels)]
+
+
 class LevelReader:
     """For one thread. It opens the audio only when the cache will not do, and keeps the last file open."""
 
-    def __init__(self, cache: Cache) -> None:
-        self._cache = cache
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
         self._open: tuple[Recording, AudioReader] | None = None
         # Neighbouring stretches overlap, and every channel is asked for in turn.
         self._piece = lru_cache(_PIECES_AT_HAND)(self._read_piece)
@@ -43,18 +71,20 @@ class LevelReader:
         ]
         return [Levels.joined(channel) for channel in zip(*parts, strict=True)]
 
+    def compute_index(self, recording: Recording, start_frame: int, stop_frame: int) -> list[Levels]:
+        """From the audio, whatever the cache holds."""
+        return self._compute(recording, index_bank(recording.header.rate_hz), start_frame, stop_frame)
+
     def _read_piece(self, recording: Recording, first_frame: int) -> list[Levels]:
         header, bank = recording.header, index_bank(recording.header.rate_hz)
-        settings = ["index", len(bank.bands), bank.clock_hz, _PIECE_FRAMES]
-        key = partial(cache_key, recording.fingerprint, expansion=header.expansion, settings=settings)
-        keys = [key(channel=channel, version=INDEX_VERSION, piece=first_frame) for channel in range(header.n_channels)]
-        entries = [entry for entry in map(self._cache.get, keys) if entry is not None]
+        keys = _piece_keys(_index_key(recording, bank), first_frame, header.n_channels)
+        entries = [entry for entry in map(self._shelf.get, keys) if entry is not None]
         if len(entries) == len(keys):
             return [Levels.from_bytes(entry) for entry in entries]
         stop_frame = min(first_frame + _PIECE_FRAMES, bank.n_frames(header.n_samples))
-        channels = self._compute(recording, bank, first_frame, stop_frame)
+        channels = self.compute_index(recording, first_frame, stop_frame)
         for name, levels in zip(keys, channels, strict=True):
-            self._cache.put(name, levels.to_bytes())
+            self._shelf.put(name, levels.to_bytes())
         return channels
 
     def _compute(self, recording: Recording, bank: Bank, start_frame: int, stop_frame: int) -> list[Levels]:
