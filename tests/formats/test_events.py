@@ -8,7 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from harken.core.errors import InputError
-from harken.formats import tables
 from harken.formats.events import events_from_frame, read_events
 
 HEADER = "file,start_s,end_s,label,low_hz\n"
@@ -118,9 +117,9 @@ def test_a_bad_table_is_refused_with_its_cause(read, text, message):
         read(text)
 
 
-@pytest.mark.parametrize(("limit", "message"), [("MAX_BYTES", "MB, the limit"), ("MAX_CELLS", "cells, the limit")])
+@pytest.mark.parametrize(("limit", "message"), [("files.MAX_BYTES", "MB, the"), ("tables.MAX_CELLS", "cells, the")])
 def test_a_table_past_a_limit_is_refused(read, monkeypatch, limit, message):
-    monkeypatch.setattr(tables, limit, 10)
+    monkeypatch.setattr(f"harken.formats.{limit}", 10)
 
     with pytest.raises(InputError, match=message):
         read(CLEAN)

@@ -8,7 +8,8 @@ from typing import Any
 
 from harken.core.errors import InputError
 from harken.formats.cells import one_line
-from harken.formats.tables import Grid, gather_rows, lines_of
+from harken.formats.files import lines_of
+from harken.formats.tables import Grid, gather_rows
 
 _FIRST_LINE = re.compile(rb"\s*(?:\Z|[-+]?\d[\d.,:eE+-]* *\t(?![\t\r\n]{2}))")
 COLUMNS = ("start_s", "end_s", "label", "low_hz", "high_hz")

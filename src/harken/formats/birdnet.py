@@ -4,7 +4,6 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import PurePath
 
 import pandas as pd
 
@@ -90,5 +89,5 @@ def _outputs(sources: Sequence[str], pattern: re.Pattern[str]) -> dict[str, list
 
 
 def _rank(source: str) -> tuple[bool, bool]:
-    name = PurePath(source).name.lower()
+    name = source.lower()
     return not name.endswith(".csv"), not name.endswith("table.txt")

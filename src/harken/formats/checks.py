@@ -54,7 +54,7 @@ def check_events(table: Table, *, stems: Sequence[str] | None) -> pd.DataFrame:
         "file": _files(columns, stems),
         "start_s": numbers["start_s"],
         "end_s": numbers["end_s"],
-        "label": table.text(label) if label else "",
+        "label": map_cells(table.cells[label], _label) if label else "",
         **_band(columns, numbers),
         "channel": _channels(columns, numbers["channel"]),
         "score": numbers["score"],
@@ -64,6 +64,10 @@ def check_events(table: Table, *, stems: Sequence[str] | None) -> pd.DataFrame:
     }
     frame = pd.DataFrame(events | _fields(columns, label, as_found=stems is None), index=table.cells.index)
     return (dcase.by_class(frame, classes) if classes else frame).reset_index(drop=True)
+
+
+def _label(cell: object) -> str:
+    return as_text(cell).replace("\u00a0", " ")  # Names pasted from the web have no-break spaces.
 
 
 def _check_times(columns: Columns, numbers: Mapping[str, NDArray[np.float64]]) -> None:

@@ -81,11 +81,19 @@ def readings(text: str) -> Readings:
     return {order: moment for order, moment in zip(ORDERS, (straight, swapped), strict=True) if moment}
 
 
+def serial_readings(text: str) -> Readings:
+    """Excel's count of days, which a date cell shows once it has lost its format. From 1954 to 2118."""
+    if not re.fullmatch(r"[2-7]\d{4}(?:[.,]\d+)?", text):
+        return {}
+    moment = dt.datetime(1899, 12, 30) + dt.timedelta(seconds=round(float(text.replace(",", ".")) * 86_400))
+    return dict.fromkeys(ORDERS, moment.date() if text.isdecimal() else moment)
+
+
 def usual_order(texts: Iterable[str]) -> DateOrder | None:
     """The order that these dates prove, as 31/05/2024 does. Failing that, those who write points put the day first."""
     open_ended = [text for text in texts if _DATES[1].fullmatch(_fold(text))]
     proven = {order for found in map(readings, open_ended) if len(found) == 1 for order in found}
-    if not proven and all(re.match(r"\D*\d+\.", text) for text in open_ended):
+    if not proven and open_ended and all(re.match(r"\D*\d+\.", text) for text in open_ended):
         return "day-first"
     return proven.pop() if len(proven) == 1 else None
 

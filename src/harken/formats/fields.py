@@ -8,17 +8,15 @@ import pandas as pd
 
 from harken.formats.cells import map_cells
 from harken.formats.columns import words
-from harken.formats.dates import ORDERS, DateOrder, Moment, readings, usual_order
+from harken.formats.dates import ORDERS, DateOrder, Moment, Readings, readings, serial_readings, usual_order
 from harken.formats.quantities import is_missing, marks_in, respelled
 from harken.formats.tables import Table
 
-_DATE_WORDS = {"date", "day", "night", "datetime", "timestamp", "recorded"}
+_DATE_WORDS = {"date", "day", "night", "datetime", "timestamp", "recorded", "startdate", "enddate"}
 # In a column that does not say that it holds dates, these are ids and version numbers.
 _CODE = re.compile(r"\d+|\d+_\d+|(?=.*\b\d\b)\d\d?[-.]\d\d?[-.]\d\d")
-
-
-def is_date_name(name: str) -> bool:
-    return not _DATE_WORDS.isdisjoint(words(name))
+# Signs that a number is not spelled plainly.
+_LOCAL = re.compile(r"\d[,' \u00a0\u202f\u2019]\d|\u2212|(?<![\d.])[1-9]\d{0,2}\.\d{3}(?!\d)")
 
 
 def read_fields(
@@ -41,26 +39,32 @@ def read_fields(
         if must_settle or order or all(len(set(readings(text).values())) < 2 for text in texts):
             moments = read_moments(table, name, order=order)
             fields[name] = fields[name].where(moments == "", map_cells(moments, _iso))
-    numeric = {name: texts for name, texts in distinct.items() if name not in dated and _holds_numbers(texts)}
-    if numeric:
-        decimal = mark() or _likely_mark([text for texts in numeric.values() for text in texts], table.separator)
+    undated = {name: texts for name, texts in distinct.items() if name not in dated}
+    if numeric := [name for name, texts in undated.items() if _LOCAL.search("\n".join(texts)) and _are_numbers(texts)]:
+        numbers = (text for texts in undated.values() if _are_numbers(texts) for text in texts)
+        decimal = mark() or _likely_mark(list(numbers), table.separator)
         fields |= {name: _plain(table.cells[name], fields[name], decimal) for name in numeric}
     return fields
 
 
 def holds_dates(name: str, texts: Iterable[str]) -> bool:
-    if is_date_name(name):
-        return any(map(readings, texts))
+    if _is_date_name(name):
+        return any(map(date_reader(name), texts))
     filled = [text for text in texts if not is_missing(text)]
     return bool(filled) and all(readings(text) and not _CODE.fullmatch(text) for text in filled)
 
 
+def date_reader(name: str) -> Callable[[str], Readings]:
+    """Only under a name that says so is a bare number a date."""
+    return (lambda text: readings(text) or serial_readings(text)) if _is_date_name(name) else readings
+
+
 def read_moments(table: Table, name: str, *, order: DateOrder | None) -> "pd.Series[Any]":
     """Each cell's date or date and time, and "" where it is neither."""
-    texts = table.text(name)
+    texts, read = table.text(name), date_reader(name)
 
     def moment(text: str) -> Moment | str:
-        found = readings(text)
+        found = read(text)
         if order in found:
             return found[order]
         if len(set(found.values())) > 1:
@@ -73,14 +77,15 @@ def read_moments(table: Table, name: str, *, order: DateOrder | None) -> "pd.Ser
     return map_cells(texts, moment)
 
 
+def _is_date_name(name: str) -> bool:
+    return not _DATE_WORDS.isdisjoint(words(name))
+
+
 def _iso(moment: Moment | str) -> str:
     return moment if isinstance(moment, str) else moment.isoformat()
 
 
-def _holds_numbers(texts: Sequence[str]) -> bool:
-    """Whether all are numbers, and some may be spelled in a local way."""
-    if not re.search(r"\d[,' \u00a0\u202f\u2019]\d|(?<![\d.])[1-9]\d{0,2}\.\d{3}(?!\d)", "\n".join(texts)):
-        return False
+def _are_numbers(texts: Sequence[str]) -> bool:
     return all(is_missing(text) or respelled(text, ".") or respelled(text, ",") for text in texts)
 
 

@@ -11,8 +11,8 @@ import pandas as pd
 from harken.core.errors import InputError
 from harken.formats.cells import map_cells
 from harken.formats.columns import key
-from harken.formats.dates import DateOrder, Moment, parse_time, parse_zone, readings
-from harken.formats.fields import read_moments
+from harken.formats.dates import DateOrder, Moment, parse_time, parse_zone
+from harken.formats.fields import date_reader, read_moments
 from harken.formats.quantities import is_missing
 from harken.formats.tables import Table
 
@@ -82,10 +82,11 @@ def read_periods(
 def _when(table: Table, names: Sequence[str], role: str, order: DateOrder | None, *, lenient: bool) -> _When:
     """In a catalogue of files, which is `lenient`, "from" may be a town. A lone date may be a year in any sheet."""
     fitting = [name for name in names if _NAMES[role].fullmatch(key(name))]
-    dated = [name for name in fitting if any(map(readings, table.text(name).unique()))]
+    dated = [name for name in fitting if any(map(date_reader(name), table.text(name).unique()))]
     timed = [name for name in fitting if name not in dated and "time" in key(name) and "date" not in key(name)]
     if not (lenient or role == "clock"):
         dated = dated or [name for name in fitting if name not in timed]
+    dated = dated or [name for name in fitting if key(name).endswith("datetime")]
     if role == "clock" and len(dated) > 1:  # A date-time says more than the date beside it.
         dated = [name for name in dated if "time" in key(name)] or dated[:1]
     if len(dated) > 1 or (dated and len(timed) > 1):
@@ -110,7 +111,9 @@ def _combined(table: Table, name: str, timed: Sequence[str], order: DateOrder | 
     found = read_moments(table, name, order=order)
     if is_strict:
         is_filled = ~map_cells(table.text(name), is_missing).astype(bool)
-        table.refuse(is_filled & (found == ""), name, "Write a date like 2024-05-31 or 2024-05-31 18:30.")
+        table.refuse(
+            is_filled & (found == ""), name, "Write a date like 2024-05-31 or 2024-05-31 18:30, or rename the column."
+        )
     moments: list[Moment | None] = [moment or None for moment in found]
     if "time" in key(name) or _When(moments).has_times:  # Among times, a typed cell at midnight is no bare date.
         typed = [isinstance(cell, dt.datetime) for cell in table.cells[name]]

@@ -70,7 +70,7 @@ def marks_in(texts: Iterable[str]) -> set[str]:
 
 def respelled(text: str, mark: str) -> str | None:
     """The same digits with a decimal point and no grouping, if the text is a number with this decimal mark."""
-    digits = unicodedata.normalize("NFKC", text)
+    digits = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
     if not mark or len(digits) > _LONGEST_NUMBER or not _SPELLING[mark].fullmatch(digits.lower()):
         return None
     return re.sub(rf"[^-+\deE{mark}]", "", digits).replace(",", ".")

@@ -3,7 +3,8 @@
 from xml.parsers import expat
 
 from harken.core.errors import InputError
-from harken.formats.tables import Grid, NotATableError
+from harken.formats.files import NotATableError
+from harken.formats.tables import Grid
 
 
 def parse_layer(data: bytes, *, source: str) -> Grid:

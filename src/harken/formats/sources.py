@@ -10,7 +10,8 @@ from harken.core.errors import InputError
 from harken.formats import audacity, birdnet, notmat, raven, sonic, tables, textgrid
 from harken.formats.cells import as_text
 from harken.formats.columns import names_times
-from harken.formats.tables import Grid, Layout, NotATableError
+from harken.formats.files import NotATableError, read_bytes, read_text
+from harken.formats.tables import Grid, Layout
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *tables.WORKBOOK_SUFFIXES, ".textgrid", ".svl", ".xml", ".not.mat")
 LAYOUT = Layout(
@@ -26,7 +27,7 @@ _SUFFIX = re.compile(
 _NEVER_EVENTS = re.compile(
     r"\._|~\$|(?:readme|licen[cs]e|species_list)\.txt$|.*birdnet.*(?:params|kaleidoscope)\.csv$", re.IGNORECASE
 )
-_ABOUT_RECORDINGS = re.compile(r"metadata|sheet|deploy|catalog|site|summary|param|config", re.IGNORECASE)
+_ABOUT_RECORDINGS = re.compile(r"(?:metadata|sheet|deployment|catalog(?:ue)?|site|summary|params|config)s?\.\w+$", re.I)
 _TWO_TIMES = re.compile(rb"(?m)(?:^|[\t,;])\d[\d.,:]*+[ \t,;]+\d[\d.,:]*+(?:[\t,;]|\r?$)|^\d+\.\d+ +\d+\.\d+ ")
 
 
@@ -34,14 +35,14 @@ def read_file(path: Path) -> Grid:
     source = str(path)
     suffix = source.rpartition(".")[2].lower()
     if suffix == "textgrid":
-        return textgrid.parse_textgrid(tables.read_text(path), source=source)
+        return textgrid.parse_textgrid(read_text(path), source=source)
     if suffix in ("xml", "svl"):
-        return sonic.parse_layer(tables.read_bytes(path), source=source)
+        return sonic.parse_layer(read_bytes(path), source=source)
     if suffix == "mat":
-        return notmat.parse_notmat(tables.read_bytes(path), source=source)
+        return notmat.parse_notmat(read_bytes(path), source=source)
     if suffix != "txt":
         return tables.read_grid(path, layout=LAYOUT)
-    text = tables.read_text(path)
+    text = read_text(path)
     if audacity.is_audacity(text):
         return birdnet.split_labels(audacity.parse_audacity(text, source=source))
     return tables.parse_text(text, source=source, layout=LAYOUT)
@@ -87,4 +88,4 @@ def _may_hold_events(path: Path) -> bool:
     """Whether a file without a known header could be annotations all the same, which must not be lost unseen."""
     if path.suffix.lower() == ".xml" or _ABOUT_RECORDINGS.search(path.name):
         return False
-    return path.suffix.lower() != ".txt" or bool(_TWO_TIMES.search(tables.read_text(path)[:4096]))
+    return path.suffix.lower() != ".txt" or bool(_TWO_TIMES.search(read_text(path)[:4096]))

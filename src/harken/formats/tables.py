@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import zipfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,19 +18,12 @@ from numpy.typing import ArrayLike
 from harken.core.arrays import Ints
 from harken.core.errors import InputError
 from harken.formats.cells import as_text, map_cells
+from harken.formats.files import NotATableError, check_size, lines_of, read_bytes, read_text
 
-MAX_BYTES = 256_000_000
 MAX_CELLS = 40_000_000
 HEADER_SEARCH_ROWS = 100
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
-# Five rows are too little text to tell a hundred encodings apart, so only those that Excel and Notepad write compete.
-# On a tie the first wins.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
 _ROW_BITS = 32
-
-
-class NotATableError(InputError):
-    """A file is not the kind of table that was asked for, as opposed to one with a fault in it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,22 +126,6 @@ def from_frame(frame: pd.DataFrame, *, source: str, layout: Layout) -> Table:
     return Table([source], _named(frame, header, source).set_axis(range(1, len(frame) + 1)))
 
 
-def read_text(path: Path) -> bytes:
-    """A text file's content, as UTF-8."""
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(read_bytes(path), cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False)
-    if not matches:
-        raise NotATableError(f"{path} is not a text table. Save it as CSV UTF-8 or as .xlsx.")
-    # The library's own ranking asks for prose, which a table is not. Valid UTF-8 is never an accident.
-    best = min(matches, key=lambda match: (match.encoding != "utf_8", match.chaos, _ENCODINGS.index(match.encoding)))
-    return str(best).encode()
-
-
-def lines_of(text: bytes) -> Iterator[str]:
-    return io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline="")
-
-
 def parse_text(text: bytes, *, source: str, layout: Layout) -> Grid:
     """The table in delimited text. The separator is the one under which a header appears."""
     lines, head = lines_of(text), []
@@ -236,24 +212,6 @@ def _split(lines: Iterable[str], separator: str, *, quoted: bool, source: str, f
         ) from error
 
 
-def read_bytes(path: Path) -> bytes:
-    try:
-        _check_size(path, path.stat().st_size)
-        with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)  # A pipe has no size until it is read.
-    except FileNotFoundError as error:
-        raise InputError(f"{path} does not exist. Check the name and the current folder.") from error
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from error
-    _check_size(path, len(data))
-    return data
-
-
-def _check_size(path: Path, n_bytes: int) -> None:
-    if n_bytes > MAX_BYTES:
-        raise InputError(f"{path} holds more than {MAX_BYTES / 1e6:g} MB, the limit for one table. Split it.")
-
-
 def _too_many_cells(source: str) -> InputError:
     return InputError(f"{source} has more than {MAX_CELLS:,} cells, the limit for one table. Split it.")
 
@@ -263,5 +221,5 @@ def _sheets(path: Path) -> Iterator[tuple[str, Iterator[list[Any]]]]:
 
     packed = io.BytesIO(read_bytes(path))
     with workbooks.damage_reported(path), zipfile.ZipFile(packed) as archive:
-        _check_size(path, sum(member.file_size for member in archive.infolist()))
+        check_size(path, sum(member.file_size for member in archive.infolist()))
     return workbooks.visible_sheets(packed, path)
