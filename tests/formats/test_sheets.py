@@ -111,10 +111,11 @@ def test_a_row_about_a_file_gives_its_clock_time_and_no_range(read, names, cells
     assert sheet["clock_time"] + sheet["from"] + sheet["until"] == ("2024-05-21T18:30:00", "", "")
 
 
-def test_a_typed_midnight_is_a_clock_time():
+def test_a_typed_midnight_is_a_clock_time(read):
     frame = pd.DataFrame({"file": ["a", "b"], "datetime": pd.to_datetime(["2024-05-21 00:00", None])})
 
     assert read_sheet(frame)["clock_time"].tolist() == ["2024-05-21T00:00:00", ""]
+    assert read("file,datetime\na,45433\n")["clock_time"] == ("2024-05-21T00:00:00",)
 
 
 def test_offsets_are_kept_in_clock_times_and_undone_in_ranges(read):

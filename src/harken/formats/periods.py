@@ -11,7 +11,7 @@ import pandas as pd
 from harken.core.errors import InputError
 from harken.formats.cells import map_cells
 from harken.formats.columns import key
-from harken.formats.dates import DateOrder, Moment, parse_time, parse_zone
+from harken.formats.dates import DateOrder, Moment, parse_time, parse_zone, serial_readings
 from harken.formats.fields import date_reader, read_moments
 from harken.formats.quantities import is_missing
 from harken.formats.tables import Table
@@ -116,7 +116,7 @@ def _combined(table: Table, name: str, timed: Sequence[str], order: DateOrder | 
         )
     moments: list[Moment | None] = [moment or None for moment in found]
     if "time" in key(name) or _When(moments).has_times:  # Among times, a typed cell at midnight is no bare date.
-        typed = [isinstance(cell, dt.datetime) for cell in table.cells[name]]
+        typed = [isinstance(cell, dt.datetime) or bool(serial_readings(str(cell))) for cell in table.cells[name]]
         moments = [_at(day) if day and is_typed else day for day, is_typed in zip(moments, typed, strict=True)]
     if timed:
         times = _times(table, timed[0])
