@@ -10,8 +10,13 @@ if TYPE_CHECKING:
     from harken.core.errors import HarkenError as HarkenError
     from harken.core.errors import InputError as InputError
     from harken.workflows.demo import demo as demo
+    from harken.workflows.export import export as export
     from harken.workflows.find import find as find
+    from harken.workflows.remove import remove as remove
     from harken.workflows.score import score as score
+    from harken.workflows.status import add as add
+    from harken.workflows.status import status as status
+    from harken.workflows.summarize import summarize as summarize
 
 __version__ = "0.1.0.dev0"
 
@@ -21,10 +26,15 @@ _MODULES = {
     "Envelopes": "bands.envelopes",
     "HarkenError": "core.errors",
     "InputError": "core.errors",
+    "add": "workflows.status",
     "band_envelopes": "bands.envelopes",
     "demo": "workflows.demo",
+    "export": "workflows.export",
     "find": "workflows.find",
+    "remove": "workflows.remove",
     "score": "workflows.score",
+    "status": "workflows.status",
+    "summarize": "workflows.summarize",
 }
 __all__ = list(_MODULES)
 

@@ -15,6 +15,7 @@ import harken
 from harken.cli.main import run
 from harken.cli.parser import build_parser
 from harken.cli.progress import ProgressLine
+from harken.cli.verbs import VERBS
 from harken.core.errors import InputError
 
 FIND = ["find", "rec", "--examples", "five.csv"]
@@ -37,7 +38,7 @@ def some_hits(*_, **__):
     row = {"file": "[bold]a.wav", "start_s": 1.5, "end_s": 2.0, "label": "\x1b[2Jx", "low_hz": float("nan")}
     hits = pd.DataFrame([row] * 12).assign(score=0.9)
     problems = [{"file": "b.wav", "reason": "The file is empty."}]
-    hits.attrs = {"set": "x", "recordings": 3, "hours": 0.5, "problems": problems, "written": ["hits.csv"]}
+    hits.attrs = {"set": "x", "recordings": 3, "hours": 0.5, "problems": problems, "notes": [], "written": ["hits.csv"]}
     return hits
 
 
@@ -71,6 +72,7 @@ def test_options_reach_find(replace_find):
     run([*FIND, *["--report=r.html", "--collection=c", "--workers=3", "--seed=7"]])
 
     unset = dict.fromkeys(["label", "top", "out", "format", "report", "collection", "workers"]) | {"seed": 0}
+    unset |= dict.fromkeys(["where", "metadata", "timezone", "date_order", "scheduler"])
     first = {"label": ["x", "y"], "top": 5, "out": Path("o.txt"), "format": "raven"}
     second = {"report": Path("r.html"), "collection": Path("c"), "workers": 3, "seed": 7}
     assert calls == [
@@ -200,12 +202,14 @@ def test_progress_gives_the_time_left_and_is_sparse_in_a_log(is_terminal):
     assert text.endswith(" \r") == is_terminal
 
 
-@pytest.mark.parametrize("verb", ["find", "score", "demo"])
+@pytest.mark.parametrize("verb", list(VERBS))
 def test_the_manual_names_every_option(verb, capsys):
     with pytest.raises(SystemExit):
         build_parser().parse_args([verb, "--help"])
     manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text("utf-8")
-    section = manual.split(f"## harken {verb}\n")[1].split("\n## ")[0]
+    section = "".join(
+        manual.split(f"## {title}\n")[1].split("\n## ")[0] for title in (f"harken {verb}", "Shared options")
+    )
 
     assert set(re.findall(r"--[a-z][a-z-]+", capsys.readouterr().out)) - {"--help"} <= set(
         re.findall(r"--[a-z-]+", section)

@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from harken.core.errors import CollectionError
-from harken.core.recordings import Header
+from harken.core.recordings import Header, Metadata
 from harken.store import collection as module
 from harken.store import schema
 from harken.store.collection import DATABASE_NAME, Collection
@@ -16,7 +16,9 @@ from harken.store.recordings import add_recording
 
 def add(folder, identity):
     with Collection(folder) as collection, collection.writing() as db:
-        return add_recording(db, identity, name="a.wav", header=Header(8000, 8000, 1))
+        return add_recording(
+            db, identity, name="a.wav", path="a.wav", header=Header(8000, 8000, 1), metadata=Metadata()
+        )
 
 
 def sql(folder, statement):

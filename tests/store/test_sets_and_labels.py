@@ -7,13 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harken.core.recordings import Header, Recording
+from harken.core.recordings import Header, Metadata, Recording
 from harken.store.collection import Collection
+from harken.store.events import event_id
 from harken.store.labels import append_verdicts, current_verdicts
 from harken.store.recordings import add_recording
 from harken.store.sets import Run, save_set
 
-RUN = Run("find", {"examples": [Path("five.csv")]}, {"top": 3}, seed=2**70, version="1.2")
+RUN = Run("find", "audio", {"examples": [Path("five.csv")]}, {"top": 3}, seed=2**70, version="1.2")
 
 
 @pytest.fixture
@@ -25,7 +26,8 @@ def collection(tmp_path):
 def recording(collection, identity="f"):
     header = Header(8000, 80_000, 2)
     with collection.writing() as db:
-        return Recording(add_recording(db, identity, name="a", header=header), "a", Path("a"), identity, header)
+        number = add_recording(db, identity, name="a", path="a", header=header, metadata=Metadata())
+    return Recording(number, "a", Path("a"), identity, header)
 
 
 def hits(recording, starts, **columns):
@@ -35,7 +37,11 @@ def hits(recording, starts, **columns):
 
 
 def save(collection, table, name="find", searched=()):
-    return save_set(collection, name, table, run=RUN, searched=searched)
+    spans = pd.DataFrame(
+        {"recording_id": [one.id for one in searched], "label": "", "start_tick": 0, "stop_tick": None}
+    )
+    with collection.writing() as db:
+        return list(map(event_id, save_set(db, name, table, run=RUN, searched=spans).event_numbers))
 
 
 def rows(collection, query):
@@ -68,7 +74,7 @@ def test_a_run_records_how_it_was_made_and_what_it_searched_even_with_no_hits(co
     )
     assert (verb, int(seed), version) == ("find", 2**70, "1.2")
     assert (json.loads(inputs), json.loads(parameters)) == ({"examples": ["five.csv"]}, {"top": 3})
-    assert rows(collection, "SELECT recording_id, stop_sample FROM searched") == [(searched.id, 80_000)]
+    assert rows(collection, "SELECT recording_id, start_tick, stop_tick FROM searched") == [(searched.id, 0, None)]
 
 
 def test_repeating_replaces_the_set_but_verdicts_and_other_sets_stay(collection):
@@ -80,7 +86,7 @@ def test_repeating_replaces_the_set_but_verdicts_and_other_sets_stay(collection)
     save(collection, hits(one, [5, 4]), searched=[one])
 
     starts = "SELECT start_sample FROM members JOIN events ON events.id = event_id ORDER BY set_id, members.position"
-    assert rows(collection, starts) == [(5,), (4,), (2,)]
+    assert rows(collection, starts) == [(2,), (5,), (4,)]
     assert rows(collection, "SELECT start_sample FROM events ORDER BY 1") == [(1,), (2,), (4,), (5,)]
     assert rows(collection, "SELECT count(*) FROM searched") == [(1,)]
     assert current_verdicts(collection, ["wren"])[["event_id", "verdict"]].to_numpy().tolist() == [[judged, "absent"]]
@@ -126,7 +132,7 @@ def test_labels_cannot_be_rewritten(collection, change):
 
 def test_an_event_has_samples_or_only_an_order_in_a_recording_that_may_have_no_audio(collection):
     with collection.writing() as db:
-        db.execute("INSERT INTO recordings (id, identity, name) VALUES (1, 'sheet', 'run 1')")
+        db.execute("INSERT INTO recordings (id, identity, name, path, rate_hz) VALUES (1, 'sheet', 'run 1', '', 1)")
         db.execute("INSERT INTO events (recording_id, position) VALUES (1, 0)")
         with pytest.raises(sqlite3.IntegrityError):
             db.execute("INSERT INTO events (recording_id) VALUES (1)")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from harken.audio.fingerprint import fingerprint
+from harken.audio.probe import probe_file
 from harken.core.errors import InputError, UnreadableAudioError
 from harken.workflows import registry
 from harken.workflows.ingest import gather_recordings, open_collection
@@ -91,7 +91,7 @@ def test_every_file_is_accounted_for_and_none_is_opened_again(tmp_path, monkeypa
     (rec / "empty.wav").touch()
 
     first = gather(rec)
-    forbid_opening(monkeypatch, "fingerprint", "read_header", "full_hash")
+    forbid_opening(monkeypatch, "probe_file", "full_hash")
 
     assert gather(rec) == first
     assert names(first) == ["a.wav", "cut.wav"]
@@ -106,7 +106,7 @@ def test_equal_fingerprints_are_not_taken_for_equal_bytes(tmp_path, together):
         gather(one)
     other = click(tmp_path / "b.wav", 30_001)
     shutil.copy(other, tmp_path / "c.wav")
-    assert fingerprint(one) == fingerprint(other)
+    assert probe_file(str(one))[0] == probe_file(str(other))[0]
 
     gathered = gather(tmp_path)
 
@@ -157,10 +157,10 @@ def test_the_whole_collection_lists_files_that_have_gone(tmp_path):
 
 def test_a_file_that_could_not_be_opened_is_tried_again(tmp_path, monkeypatch):
     def denied(path):
-        raise UnreadableAudioError("Permission denied.")
+        raise UnreadableAudioError("Permission denied.") from PermissionError()
 
     with monkeypatch.context() as patch:
-        patch.setattr(registry, "fingerprint", denied)
+        patch.setattr(registry, "probe_file", denied)
         with pytest.raises(InputError, match="Permission denied"):
             gather(wav(tmp_path / "a.wav", 1))
 

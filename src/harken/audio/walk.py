@@ -3,7 +3,7 @@
 import errno
 import os
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from harken.core.errors import InputError
@@ -15,6 +15,8 @@ _SUFFIXES = frozenset(
 )
 _SYSTEM_FOLDERS = frozenset({"__MACOSX", "$RECYCLE.BIN", "System Volume Information", "lost+found"})
 _COLLECTION_MARK = "harken.sqlite"
+CLIPS_MARK = ".harken-clips"
+"""Exported clips repeat the recordings, so a folder of them is read only if it is named."""
 
 
 def is_audio_name(path: Path | str) -> bool:
@@ -23,30 +25,22 @@ def is_audio_name(path: Path | str) -> bool:
     return not name.startswith(".") and name[name.rfind(".") :].lower() in _SUFFIXES
 
 
-def find_audio_files(paths: Sequence[Path]) -> list[Path]:
-    """The files named and the audio under the folders named, sorted.
+def find_audio_files(root: Path) -> list[str]:
+    """The file named, or the audio under the folder named, sorted. Text, since a Path costs more than listing a file.
 
     A subfolder that cannot be opened and a broken link are listed too, so that reading them gives the reason.
     """
-    found: set[Path] = set()
-    folders = []
-    for path in paths:
-        try:
-            path.stat()
-        except (FileNotFoundError, NotADirectoryError) as error:
-            raise InputError(f"{path} does not exist.") from error
-        except OSError as error:
-            raise InputError(f"{path} cannot be opened: {error.strerror}.") from error
-        if path.is_dir():
-            folders.append(path)
-        else:
-            found.add(path)
-    found.update(_walk(folders))
-    return sorted(found, key=lambda path: path.parts)
+    try:
+        root.stat()
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise InputError(f"{root} does not exist.") from error
+    except OSError as error:
+        raise InputError(f"{root} cannot be opened: {error.strerror}.") from error
+    return sorted(_walk(root)) if root.is_dir() else [str(root)]
 
 
-def _walk(roots: Sequence[Path]) -> Iterator[Path]:
-    pending = deque(roots)
+def _walk(root: Path) -> Iterator[str]:
+    pending = deque([root])
     seen: set[Path] = set()
     while pending:
         folder = pending.popleft()
@@ -55,26 +49,25 @@ def _walk(roots: Sequence[Path]) -> Iterator[Path]:
             continue
         seen.add(real)
         try:
-            entries = _visible_entries(folder, is_root=folder in roots)
+            entries = _visible_entries(folder, is_root=folder is root)
         except OSError:
-            yield folder
+            yield str(folder)
             continue
         for entry in entries:
-            path = folder / entry.name
             kind = _kind(entry)
             if kind == "file" and is_audio_name(entry.name):
-                yield path
+                yield entry.path
             elif kind == "folder" and not entry.is_symlink():
-                pending.appendleft(path)
-            elif kind == "folder" and not real.is_relative_to(path.resolve()):
+                pending.appendleft(Path(entry))
+            elif kind == "folder" and not real.is_relative_to(Path(entry).resolve()):
                 # Links wait their turn, so that a folder reached both ways keeps its own name.
-                pending.append(path)
+                pending.append(Path(entry))
 
 
 def _visible_entries(folder: Path, *, is_root: bool) -> list[os.DirEntry[str]]:
     with os.scandir(folder) as listing:
         entries = {entry.name: entry for entry in listing}
-    if _COLLECTION_MARK in entries and not is_root:
+    if (_COLLECTION_MARK in entries or CLIPS_MARK in entries) and not is_root:
         return []
     return [entries[name] for name in sorted(entries) if not name.startswith(".") and name not in _SYSTEM_FOLDERS]
 

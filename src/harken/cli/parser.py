@@ -6,6 +6,8 @@ from pathlib import Path
 
 from harken import __version__
 
+_FORMATS = "csv, tsv, xlsx, raven, audacity, textgrid or birdnet"
+
 
 def build_parser() -> ArgumentParser:
     parser = ArgumentParser(
@@ -18,6 +20,11 @@ def build_parser() -> ArgumentParser:
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
     for name, summary, add_options in (
         ("find", "Find every sound like the examples, best first.", _find_options),
+        ("summarize", "Count events by any field, hour or night, per recorded hour.", _summarize_options),
+        ("export", "Write events in another tool's format, or as clips.", _export_options),
+        ("add", "Add recordings, tables of events or sheets. With none, scan the added folders again.", _add_options),
+        ("status", "Show the collection's recordings, sets and problems.", _status_options),
+        ("remove", "Take recordings, sets or sheets out of the collection. No file is deleted.", _remove_options),
         ("score", "Measure hits against true events: precision, recall and AP.", _score_options),
         ("demo", "Search a generated soundscape, and score the search against its known truth.", _demo_options),
     ):
@@ -29,22 +36,73 @@ def build_parser() -> ArgumentParser:
 
 def _find_options(verb: ArgumentParser) -> None:
     add = verb.add_argument
-    add("audio", nargs="*", type=_path, metavar="AUDIO", help="files or folders (default: the whole collection)")
+    _audio(verb)
     add(
         "--examples",
         action="append",
         required=True,
         type=_path,
         metavar="TABLE_OR_CLIP",
-        help="a table of events (CSV, XLSX, Raven, Audacity), a clip, or a folder of clips; repeatable",
+        help="a table of events in any format, a clip, or a folder of clips; repeatable",
     )
     add("--label", action="append", help="search for this label, with the others as negatives; repeatable")
     add("--top", type=_at_least(1), metavar="N", help="keep the best N hits (default: those that score 0.5 or more)")
     add("--out", type=_path, metavar="FILE", help="write the hits; the extension picks the format")
-    add("--format", help="csv, tsv, xlsx, raven or audacity, where the extension leaves it open")
+    add("--format", help=f"{_FORMATS}, where the extension leaves it open")
     add("--report", type=_path, metavar="FILE.html", help="write a page on which the hits play")
-    add("--collection", type=_path, metavar="DIR", help="default: $HARKEN_COLLECTION, else ./harken-collection")
-    _run_options(verb)
+    _seed(verb)
+    _collection_options(verb)
+
+
+def _summarize_options(verb: ArgumentParser) -> None:
+    add = verb.add_argument
+    _audio(verb)
+    _events(verb)
+    _set(verb)
+    add(
+        "--by",
+        action="append",
+        metavar="FIELD",
+        help="a field, or hour, date, night, month or year; repeatable (default: label)",
+    )
+    add("--format", choices=["presence"], help="the site-by-night table, with a column for each night")
+    add("--out", type=_path, metavar="FILE", help="write the table as CSV, TSV or XLSX")
+    add("--report", type=_path, metavar="FILE.html", help="write a page with plots")
+    _collection_options(verb)
+
+
+def _export_options(verb: ArgumentParser) -> None:
+    add = verb.add_argument
+    _audio(verb)
+    _events(verb)
+    _set(verb)
+    add("--out", required=True, type=_path, metavar="FILE", help="the extension picks the format; a folder for clips")
+    add("--format", help=f"clips; or {_FORMATS}, where the extension leaves it open")
+    add("--margin", dest="margin_s", type=float, default=0, metavar="SECONDS", help="added to each end of a clip")
+    _collection_options(verb)
+
+
+def _add_options(verb: ArgumentParser) -> None:
+    _audio(verb)
+    _events(verb)
+    verb.add_argument("--out", type=_path, metavar="FILE", help="write the recordings and their fields as a table")
+    verb.add_argument("--report", type=_path, metavar="FILE.html", help="write a page with the time recorded each day")
+    _collection_options(verb)
+
+
+def _status_options(verb: ArgumentParser) -> None:
+    _set(verb)
+    _add_options(verb)
+
+
+def _remove_options(verb: ArgumentParser) -> None:
+    add = verb.add_argument
+    add("audio", nargs="*", type=_path, metavar="AUDIO", help="files or folders, which need not exist any more")
+    add("--set", action="append", metavar="NAME", help="remove this set of events; repeatable")
+    add("--metadata", action="append", type=_path, metavar="SHEET", help="remove this sheet; repeatable")
+    add("--undo", action="store_true", help="bring back what the last removal took out")
+    _where(verb)
+    _collection(verb)
 
 
 def _score_options(verb: ArgumentParser) -> None:
@@ -57,17 +115,65 @@ def _score_options(verb: ArgumentParser) -> None:
     add("--threshold", type=float, default=0.5, metavar="SCORE", help="the cut for precision and recall (default: 0.5)")
     add("--out", type=_path, metavar="FILE", help="write the measures as CSV, TSV or XLSX")
     add("--report", type=_path, metavar="FILE.html", help="write a page with the curves")
+    _where(verb)
+    _collection(verb)
 
 
 def _demo_options(verb: ArgumentParser) -> None:
     verb.add_argument(
         "folder", nargs="?", type=_path, default="harken-demo", metavar="FOLDER", help="default: ./harken-demo"
     )
-    _run_options(verb)
+    _seed(verb)
+    _workers(verb)
 
 
-def _run_options(verb: ArgumentParser) -> None:
-    verb.add_argument("--workers", type=_at_least(1), metavar="N", help="threads to use (default: all cores)")
+def _collection_options(verb: ArgumentParser) -> None:
+    add = verb.add_argument
+    _where(verb)
+    add("--metadata", action="append", type=_path, metavar="SHEET", help="join a CSV or XLSX sheet as fields")
+    add("--timezone", metavar="ZONE", help="where the recordings were made, such as America/Lima or UTC-5")
+    add("--date-order", choices=["day-first", "month-first"], help="how to read a sheet's 01/02/2024")
+    _collection(verb)
+    _workers(verb)
+    add("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
+
+
+def _audio(verb: ArgumentParser) -> None:
+    verb.add_argument(
+        "audio", nargs="*", type=_path, metavar="AUDIO", help="files or folders (default: the whole collection)"
+    )
+
+
+def _events(verb: ArgumentParser) -> None:
+    verb.add_argument(
+        "--events", action="append", type=_path, metavar="TABLE", help="import a table, or a folder of them; repeatable"
+    )
+
+
+def _set(verb: ArgumentParser) -> None:
+    verb.add_argument("--set", action="append", metavar="NAME", help="a set of the collection's events; repeatable")
+
+
+def _where(verb: ArgumentParser) -> None:
+    verb.add_argument(
+        "--where",
+        action="append",
+        metavar="CONDITION",
+        help="such as site=north,south or date=2024-05-01..2024-06-15 or hour=20..4; repeatable",
+    )
+
+
+def _collection(verb: ArgumentParser) -> None:
+    verb.add_argument(
+        "--collection", type=_path, metavar="DIR", help="default: $HARKEN_COLLECTION, else ./harken-collection"
+    )
+
+
+def _workers(verb: ArgumentParser) -> None:
+    verb.add_argument("--workers", type=_at_least(1), metavar="N", help="cores to use (default: all)")
+
+
+def _seed(verb: ArgumentParser) -> None:
     verb.add_argument("--seed", type=_at_least(0), default=0, metavar="N", help="seeds random choices (default: 0)")
 
 

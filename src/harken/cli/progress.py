@@ -1,9 +1,12 @@
 """Progress on standard error: one line that is redrawn on a terminal, and a line now and then in a log."""
 
+import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Self, TextIO
 
+from harken.cli.text import plain
 from harken.core.words import duration
 
 _TERMINAL_INTERVAL_S = 0.2
@@ -52,3 +55,24 @@ class ProgressLine:
 
     def _write(self, text: str) -> None:
         print(text, end="", file=self._stream, flush=True)
+
+
+class _Notices(logging.Handler):
+    def __init__(self, say: Callable[[str], None]) -> None:
+        super().__init__()
+        self._say = say
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._say(plain(record.getMessage()))
+
+
+@contextmanager
+def notices_to(say: Callable[[str], None]) -> Iterator[None]:
+    """Within the block, what the library logs, such as its estimates of time and disk, is said."""
+    logger, handler = logging.getLogger("harken"), _Notices(say)
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)

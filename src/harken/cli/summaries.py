@@ -18,7 +18,7 @@ _MEASURES = ["label", "truth", "found", "false", "missed", "precision", "recall"
 
 
 def find_json(hits: "DataFrame") -> dict[str, Any]:
-    facts = {key: hits.attrs[key] for key in ("set", "recordings", "hours", "problems", "written")}
+    facts = {key: hits.attrs[key] for key in ("set", "recordings", "hours", "problems", "notes", "written")}
     return facts | {"events": len(hits), "hits": json.loads(hits.to_json(orient="records"))}
 
 
@@ -32,8 +32,7 @@ def find_lines(hits: "DataFrame") -> Iterator[str]:
         yield from ("", *_best_hits(new))
     else:
         yield f"Add --top {len(hits) + 20} to see the closest matches, or check that the examples mark the sound."
-    yield from _problem_lines(hits.attrs["problems"])
-    yield from written_lines(hits.attrs["written"])
+    yield from closing_lines(hits.attrs)
 
 
 def score_lines(scores: "Scores") -> Iterator[str]:
@@ -49,11 +48,18 @@ def demo_lines(demo: "DemoResult") -> Iterator[str]:
     yield f"Open {plain(str(demo.report))} to see and hear the hits."
 
 
+def closing_lines(facts: Mapping[Any, Any]) -> Iterator[str]:
+    """The `notes`, `problems` and `written` that every verb on a collection ends with."""
+    if facts["notes"]:
+        yield from ("", *map(plain, facts["notes"]))
+    yield from (*_problem_lines(facts["problems"]), *written_lines(facts["written"]))
+
+
 def written_lines(paths: Sequence[str]) -> Iterator[str]:
     if paths:
         yield ""
     yield from (f"Wrote {plain(path)}" for path in paths[:_SHOWN])
-    yield from _more(len(paths), "--json lists them all")
+    yield from more_line(len(paths), "--json lists them all")
 
 
 def _best_hits(hits: "DataFrame") -> Iterator[str]:
@@ -62,19 +68,19 @@ def _best_hits(hits: "DataFrame") -> Iterator[str]:
         for hit in hits.head(_SHOWN).to_dict("records")
     ]
     yield from columns(["file", "label", "start_s", "end_s", "score"], rows, text_columns=2)
-    yield from _more(len(hits), "--out FILE.csv has them all")
+    yield from more_line(len(hits), "--out FILE.csv has them all")
 
 
 def _problem_lines(problems: Sequence[Mapping[str, str]]) -> Iterator[str]:
     if problems:
         yield from ("", f"{counted(len(problems), 'problem')}:")
     yield from (plain(f"  {problem['file']}: {problem['reason']}") for problem in problems[:_SHOWN])
-    yield from _more(len(problems), "--json lists them all")
+    yield from more_line(len(problems), "--json lists them all")
 
 
-def _more(count: int, hint: str) -> Iterator[str]:
-    if count > _SHOWN:
-        yield f"  and {count - _SHOWN:,} more ({hint})"
+def more_line(count: int, hint: str, shown: int = _SHOWN) -> Iterator[str]:
+    if count > shown:
+        yield f"  and {count - shown:,} more ({hint})"
 
 
 def _cell(value: object) -> str:

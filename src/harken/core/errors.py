@@ -1,5 +1,6 @@
 """The errors that a user can act on. Anything else is a bug and keeps its traceback."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 
@@ -21,7 +22,11 @@ class CollectionError(HarkenError):
 
 @dataclass(frozen=True, slots=True)
 class Problem:
-    """A file that was passed over, or used only in part, and why."""
+    """A file, or a row of one, that was passed over or used only in part, and why."""
 
     file: str
     reason: str
+
+
+def as_records(problems: Iterable[Problem]) -> list[dict[str, str]]:
+    return [{"file": problem.file, "reason": problem.reason} for problem in problems]

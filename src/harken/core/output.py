@@ -4,7 +4,7 @@ import os
 import secrets
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -31,6 +31,21 @@ def check_report(path: Path, inputs: Iterable[Path] = ()) -> None:
     check_output(path, inputs)
     if path.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is a web page. End the name {path} with .html.")
+
+
+def check_table_outputs(out: PathName | None, report: PathName | None, inputs: Sequence[Path]) -> None:
+    """For a verb that can write a plain table and a page."""
+    if out is not None:
+        check_output(Path(out), inputs)
+        table_format(Path(out))
+    if report is not None:
+        check_report(Path(report), inputs)
+
+
+def table_format(path: Path) -> str:
+    if path.suffix.lower() not in (".csv", ".tsv", ".xlsx"):
+        raise InputError(f"The extension of {path} names no table format. Use .csv, .tsv or .xlsx.")
+    return path.suffix.lower()[1:]
 
 
 @contextmanager

@@ -36,6 +36,11 @@ class Recording:
     fingerprint: str
     header: Header
 
+    @property
+    def has_audio(self) -> bool:
+        """One that has none is known only from a table of events."""
+        return self.header.n_samples > 0
+
 
 @dataclass(frozen=True, slots=True)
 class Clock:

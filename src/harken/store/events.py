@@ -1,5 +1,6 @@
 """Events: places in recordings, under ids that depend on nothing but the audio and the place."""
 
+import re
 from hashlib import blake2b
 from sqlite3 import Connection
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 PLACE_COLUMNS = ["recording_id", "channel", "start_sample", "stop_sample", "low_hz", "high_hz"]
+EVENT_ID = re.compile(r"e[0-9a-f]{16}")
 _ROWS_PER_STATEMENT = 500
 
 
@@ -26,9 +28,9 @@ def event_id(number: int) -> str:
 
 def insert_rows(db: Connection, table: str, rows: pd.DataFrame, *, ending: str = "") -> None:
     """Insert many rows to a statement, which is much faster than `executemany`."""
-    values, marks = rows.to_numpy(dtype=object), f"({', '.join('?' * rows.shape[1])})"
-    for start in range(0, len(values), _ROWS_PER_STATEMENT):
-        part = values[start : start + _ROWS_PER_STATEMENT]
+    columns, marks = [rows[name].to_numpy() for name in rows.columns], f"({', '.join('?' * rows.shape[1])})"
+    for start in range(0, len(rows), _ROWS_PER_STATEMENT):
+        part = np.array([column[start : start + _ROWS_PER_STATEMENT] for column in columns], dtype=object).T
         db.execute(
             f"INSERT INTO {table} ({', '.join(rows.columns)}) VALUES {', '.join([marks] * len(part))} {ending}",
             part.ravel().tolist(),

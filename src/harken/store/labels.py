@@ -27,13 +27,10 @@ def current_verdicts(collection: Collection, labels: Sequence[str]) -> pd.DataFr
     """The latest word of any person on each event and label: event_id, the place, label, verdict and author."""
     with collection.reading() as db:
         rows = db.execute(
-            f"""SELECT event_id, {", ".join(PLACE_COLUMNS)}, value, verdict, author
-            FROM labels JOIN events ON events.id = event_id
-            WHERE verdict IS NOT NULL AND start_sample IS NOT NULL AND labels.id IN (
-                SELECT max(id) FROM labels
-                WHERE key = 'label' AND value IN (SELECT value FROM json_each(?)) AND author IS NOT NULL
-                GROUP BY value, event_id
-            ) ORDER BY event_id, value""",
+            f"""SELECT event_id, {", ".join(PLACE_COLUMNS)}, label, verdict, author
+            FROM verdicts JOIN events ON events.id = event_id
+            WHERE verdict IS NOT NULL AND start_sample IS NOT NULL AND label IN (SELECT value FROM json_each(?))
+            ORDER BY event_id, label""",
             [json.dumps(list(labels), ensure_ascii=False)],
         ).fetchall()
     table = pd.DataFrame(

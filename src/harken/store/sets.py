@@ -1,16 +1,19 @@
-"""Named sets of events, and the runs that made them."""
+"""Saving named sets of events, with the runs that made them."""
 
 import json
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import count
 from sqlite3 import Connection
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from harken.core.recordings import Recording
-from harken.store.collection import Collection
-from harken.store.events import add_events, event_id, insert_rows
+from harken.store.events import add_events, insert_rows
+
+SEARCHED_COLUMNS = ["recording_id", "label", "start_tick", "stop_tick"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,55 +21,83 @@ class Run:
     """What it takes to repeat a piece of work. Inputs and parameters are stored as JSON, paths as text."""
 
     verb: str
+    origin: str
+    """What stays the same when the work is repeated: a table's path, or the audio and filter of a search."""
     inputs: Mapping[str, object]
     parameters: Mapping[str, object]
     seed: int
     version: str
 
 
-def save_set(
-    collection: Collection, name: str, hits: pd.DataFrame, *, run: Run, searched: Sequence[Recording]
-) -> list[str]:
-    """Make `hits` the set called `name`, in place of any earlier one, and return each row's event id.
+class Saved(NamedTuple):
+    id: int
+    name: str
+    event_numbers: list[int]
 
-    `hits` has recording_id, channel, start_sample, stop_sample, low_hz, high_hz, label and score.
+
+def save_set(db: Connection, family: str, events: pd.DataFrame, *, run: Run, searched: pd.DataFrame) -> Saved:
+    """Store a set in place of those of its family that it repeats. It is called `family`, numbered if that is taken.
+
+    `events` has a place, `label` and `score`, and maybe `verdict` and `fields`. `searched` has `SEARCHED_COLUMNS`.
     """
-    with collection.writing() as db:
-        run_id = _add_run(db, run, searched)
-        set_id, former = _empty_set(db, name, run_id)
-        numbers = add_events(db, hits)
-        members = hits[["label", "score"]].assign(set_id=set_id, position=np.arange(len(hits)), event_id=numbers)
-        insert_rows(db, "members", members)
-        _drop_unused_events(db, former.difference(numbers))
-    return [event_id(number) for number in numbers]
+    repeated = _repeated(db, family, run, set(searched["recording_id"].tolist()))
+    former = {number for set_id in repeated for number in _delete_set(db, set_id)}
+    taken = {name for (name,) in db.execute("SELECT name FROM sets")}
+    free = next(name for n in count(1) if (name := f"{family}-{n}" if n > 1 else family) not in taken)
+    name = next(iter(repeated.values()), free)
+    (set_id,) = db.execute(
+        "INSERT INTO sets (name, family, origin, run_id) VALUES (?, ?, ?, ?) RETURNING id",
+        [name, family, run.origin, _add_run(db, run)],
+    ).fetchone()
+    insert_rows(db, "searched", searched[SEARCHED_COLUMNS].assign(set_id=set_id))
+    numbers = add_events(db, events)
+    members = events.filter(["recording_id", "label", "score", "verdict", "fields"])
+    members = members.assign(set_id=set_id, position=np.arange(len(events)), event_id=numbers)
+    insert_rows(db, "members", members.sort_values("recording_id", kind="stable"))
+    _drop_unused_events(db, former.difference(numbers))
+    return Saved(set_id, name, numbers)
 
 
-def _add_run(db: Connection, run: Run, searched: Sequence[Recording]) -> int:
+def _repeated(db: Connection, family: str, run: Run, covered: set[int]) -> dict[int, str]:
+    """The names, by id, of the sets that a run makes obsolete. Work on other recordings or tables is never lost."""
+    repeated = {}
+    for set_id, name, origin in db.execute(
+        """SELECT sets.id, name, origin FROM sets JOIN runs ON runs.id = run_id
+        WHERE family = ? AND verb = ? ORDER BY origin <> ?, name""",
+        [family, run.verb, run.origin],
+    ).fetchall():
+        rows = db.execute(
+            """SELECT id, content_key IS NOT NULL FROM recordings
+            WHERE id IN (SELECT recording_id FROM searched WHERE set_id = ?)""",
+            [set_id],
+        ).fetchall()
+        earlier, with_audio = {number for number, _ in rows}, {number for number, has_audio in rows if has_audio}
+        if origin == run.origin:
+            # With nothing in common, another card was put in the same place.
+            is_repeated = not with_audio or not with_audio.isdisjoint(covered)
+        elif run.verb == "import":
+            is_repeated = earlier <= covered and not os.path.exists(origin)  # noqa: PTH110 (never raises)
+        else:
+            is_repeated = earlier <= covered and not run.parameters.get("where")
+        if is_repeated:
+            repeated[set_id] = name
+    return repeated
+
+
+def _add_run(db: Connection, run: Run) -> int | None:
     inputs, parameters = (json.dumps(dict(values), default=str) for values in (run.inputs, run.parameters))
-    run_id = db.execute(
+    return db.execute(
         "INSERT INTO runs (verb, inputs, parameters, seed, version) VALUES (?, ?, ?, ?, ?)",
         [run.verb, inputs, parameters, str(run.seed), run.version],
     ).lastrowid
-    assert run_id is not None
-    db.executemany(
-        "INSERT INTO searched VALUES (?, ?, 0, ?)",
-        ((run_id, recording.id, recording.header.n_samples) for recording in searched),
-    )
-    return run_id
 
 
-def _empty_set(db: Connection, name: str, run_id: int) -> tuple[int, set[int]]:
-    """Hand the set, new or emptied, to this run. Returns its id and the events that it held."""
-    db.execute("DELETE FROM searched WHERE run_id = (SELECT run_id FROM sets WHERE name = ?)", [name])
-    db.execute(
-        """INSERT INTO sets (name, run_id) VALUES (?, ?)
-        ON CONFLICT (name) DO UPDATE SET run_id = excluded.run_id, removed_at = NULL""",
-        [name, run_id],
-    )
-    (set_id,) = db.execute("SELECT id FROM sets WHERE name = ?", [name]).fetchone()
-    former = {number for (number,) in db.execute("SELECT event_id FROM members WHERE set_id = ?", [set_id])}
-    db.execute("DELETE FROM members WHERE set_id = ?", [set_id])
-    return set_id, former
+def _delete_set(db: Connection, set_id: int) -> list[int]:
+    """Returns the events that it held."""
+    former = [number for (number,) in db.execute("SELECT event_id FROM members WHERE set_id = ?", [set_id])]
+    for table, column in (("members", "set_id"), ("searched", "set_id"), ("sets", "id")):
+        db.execute(f"DELETE FROM {table} WHERE {column} = ?", [set_id])
+    return former
 
 
 def _drop_unused_events(db: Connection, numbers: set[int]) -> None:

@@ -78,7 +78,7 @@ def _read(path: Path) -> tuple[Path, pd.DataFrame | None]:
         raise InputError(f"The examples {path} do not exist.")
     if not path.is_dir():
         return path, None if is_audio_name(path) else read_events(path)
-    if not find_audio_files([path]):
+    if not find_audio_files(path):
         return path, read_events(path)
     if any(file.suffix.lower() in (".csv", ".tsv", ".txt", ".xlsx") for file in path.iterdir()):
         raise InputError(

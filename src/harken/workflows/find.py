@@ -1,78 +1,88 @@
 """Finding every sound like the examples."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from os import PathLike
+import json
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
 
 from harken import __version__
-from harken.core.errors import InputError, Problem
+from harken.catalogue.events import BUILT_IN, Events
+from harken.catalogue.fields import Catalogue
+from harken.catalogue.overview import audio_hours
+from harken.catalogue.spans import Spans
+from harken.core.errors import InputError, Problem, as_records
 from harken.core.output import PathName, check_report
 from harken.core.recordings import Recording
 from harken.core.spans import to_samples
 from harken.formats.cells import as_text
 from harken.formats.export import check_export, write_events
-from harken.jobs.runner import Progress, run_tasks
-from harken.search.engine import Found, Request, search
+from harken.search.engine import Found, Request
 from harken.search.results import CUT
 from harken.store.sets import Run, save_set
 from harken.workflows.examples import Examples, Source, gather_examples, read_sources
-from harken.workflows.indexing import LevelReader
-from harken.workflows.ingest import Gathered, gather_recordings, open_collection
+from harken.workflows.export import COLUMNS, event_table
+from harken.workflows.ingest import canonical_path
+from harken.workflows.searching import search_labels
+from harken.workflows.selection import nothing_left, undated_notes
+from harken.workflows.workspace import Audio, Options, Workspace, listed, open_workspace
 
-COLUMNS = ["file", "start_s", "end_s", "label", "low_hz", "high_hz", "channel", "score", "event_id"]
 _WEAKER_SHOWN = 200
+_MOST_WANTED = 1_000_000
+_HIT_FIELDS = [name for name in BUILT_IN if name not in ("verdict", "set")]
 
 
 def find(
-    audio: PathName | Sequence[PathName] = (),
+    audio: Audio = (),
     *,
     examples: Source | Sequence[Source],
     label: str | Sequence[str] | None = None,
     top: int | None = None,
-    collection: PathName | None = None,
     out: PathName | None = None,
     format: str | None = None,
     report: PathName | None = None,
-    workers: int | None = None,
     seed: int = 0,
-    progress: Progress | None = None,
     note: Callable[[pd.DataFrame], str] | None = None,
+    **options: Unpack[Options],
 ) -> pd.DataFrame:
     """Every sound in `audio` (default: the whole collection) that is like the `examples`, best first.
 
     `examples` are tables of events, DataFrames, clips or folders of clips. Each label in them is searched for with
     the others as negatives, unless `label` picks some. The hits are those that score 0.5 or more, or the best `top`.
     `note` makes a sentence for the top of the report from the hits.
-    `.attrs` has `problems`, `recordings`, `hours`, `set` and `written`.
+    `.attrs` has `problems`, `notes`, `recordings`, `hours`, `set` and `written`.
     """
-    roots = [Path(path) for path in ([audio] if isinstance(audio, str | PathLike) else audio)]
-    asked = [as_text(name) for name in ([label] if isinstance(label, str) else label or [])]
-    _check_options(roots, top=top, seed=seed, out=out, format=format, report=report)
-    sources = read_sources([examples] if isinstance(examples, str | PathLike | pd.DataFrame) else examples)
-    with open_collection(None if collection is None else Path(collection)) as store:
-        gathered = gather_recordings(store, roots, workers=workers, progress=progress)
-        given = gather_examples(sources, asked, collection=store, gathered=gathered)
-        _check_outputs(out, format, report, [*map(Path, gathered.paths.values()), *given.paths])
-        run = partial(run_tasks, workers=workers, progress=progress)
-        found = {
-            name: search(
-                Request(given.positives(name), given.negatives(name), gathered.recordings, top or 0, seed),
-                open_reader=partial(LevelReader, store.cache),
-                run=run,
-            )
+    _check_options(top=top, seed=seed, out=out, format=format, report=report)
+    sources, asked = read_sources(listed(examples)), [as_text(name) for name in listed(label)]
+    with open_workspace(audio, purpose="listen", **options) as workspace:
+        workspace.save_sheets()
+        gathered, catalogue = workspace.gathered, workspace.catalogue
+        conditions = [one.among([*catalogue.names, *_HIT_FIELDS]) for one in workspace.conditions]
+        of_time = [condition for condition in conditions if condition.field not in _HIT_FIELDS]
+        spans = Spans.whole(catalogue, workspace.rows).where(catalogue, of_time).merged(catalogue)
+        if not len(spans.rows):
+            raise nothing_left(workspace, catalogue)
+        recordings = [gathered.by_id[number] for number in catalogue.ids[np.unique(spans.rows)].tolist()]
+        given = gather_examples(sources, asked, collection=workspace.collection, gathered=gathered)
+        _check_outputs(out, format, report, [*workspace.inputs, *given.paths])
+        n_wanted = _n_wanted(top or 0, catalogue, spans)
+        requests = {
+            name: Request(given.positives(name), given.negatives(name), recordings, n_wanted, seed)
             for name in given.labels
         }
-        searched, problems = _account(gathered, found)
-        ranked = _ranked(found, gathered.by_id)
-        count = top or int((ranked["score"] >= CUT).sum())
-        hits, name = ranked.iloc[:count], "find:" + "+".join(sorted(given.labels))
-        inputs = {"audio": [path.resolve() for path in roots], "examples": _as_shown(given).to_dict("records")}
-        record = Run("find", inputs, {"labels": given.labels, "top": top}, seed, __version__)
-        hits = hits.assign(event_id=save_set(store, name, hits, run=record, searched=searched))[COLUMNS]
+        found = search_labels(requests, cache=workspace.collection.cache, pool=workspace.pool)
+        searched, problems = _account(workspace, recordings, found)
+        ranked = Events.of(catalogue, _ranked(found, gathered.by_id)).where(conditions)
+        count = top or int((ranked.table["score"] >= CUT).sum())
+        best = ranked.take(np.arange(len(ranked)) < count)
+        run = _run(workspace, given, top=top, seed=seed)
+        with workspace.collection.writing() as db:
+            family = "find:" + "+".join(sorted(given.labels))
+            saved = save_set(db, family, best.table, run=run, searched=_covered(catalogue, spans, found))
+        hits = event_table(Events(catalogue, best.table.assign(event_number=saved.event_numbers), best.fields))
+        notes = undated_notes(catalogue, workspace.rows, of_time)
     durations_s = {recording.name: recording.header.duration_s for recording in searched}
     written = [] if out is None else write_events(hits, Path(out), format=format, durations_s=durations_s)
     if report is not None:
@@ -81,7 +91,7 @@ def find(
         write_search_report(
             Path(report),
             hits=hits,
-            weaker=ranked.iloc[count : count + _WEAKER_SHOWN],
+            weaker=ranked.table.iloc[count : count + _WEAKER_SHOWN],
             examples=_as_shown(given),
             recordings={one.name: one for one in [*given.recordings.values(), *searched]},
             searched=searched,
@@ -91,17 +101,17 @@ def find(
         )
         written.append(Path(report))
     hits.attrs = {
-        "problems": [{"file": problem.file, "reason": problem.reason} for problem in problems],
+        "problems": as_records(problems),
+        "notes": notes,
         "recordings": len(searched),
-        "hours": sum(durations_s.values()) / 3600,
-        "set": name,
+        "hours": audio_hours(catalogue, spans.take(np.isin(catalogue.ids[spans.rows], [one.id for one in searched]))),
+        "set": saved.name,
         "written": [str(path) for path in written],
     }
     return hits
 
 
 def _check_options(
-    roots: Sequence[Path],
     *,
     top: int | None,
     seed: int,
@@ -110,8 +120,6 @@ def _check_options(
     report: PathName | None,
 ) -> None:
     """What can be refused before a collection is made or a file is read."""
-    if missing := [path for path in roots if not path.exists()]:
-        raise InputError(f"There is no file or folder {missing[0]}.")
     if top is not None and top < 1:
         raise InputError(f"The number of hits to keep must be 1 or more, not {top}.")
     if seed < 0:
@@ -128,18 +136,45 @@ def _check_outputs(out: PathName | None, format: str | None, report: PathName | 
         check_report(Path(report), inputs)
 
 
-def _account(gathered: Gathered, found: dict[str, Found]) -> tuple[list[Recording], list[Problem]]:
+def _n_wanted(top: int, catalogue: Catalogue, spans: Spans) -> int:
+    """Recordings are searched whole, so a filter on hours takes its share of the best hits away."""
+    whole = catalogue.n_ticks[np.unique(spans.rows)].sum()
+    share = (spans.stops - spans.starts).sum() / whole
+    return top if share == 1 else min(round(2 * top / share), max(top, _MOST_WANTED))
+
+
+def _run(workspace: Workspace, given: Examples, *, top: int | None, seed: int) -> Run:
+    audio, where = [str(canonical_path(root)) for root in workspace.roots], list(map(str, workspace.conditions))
+    inputs = {"audio": audio, "examples": _as_shown(given).to_dict("records")}
+    parameters = {"labels": given.labels, "top": top, "where": where}
+    return Run("find", json.dumps([sorted(audio), sorted(where)]), inputs, parameters, seed, __version__)
+
+
+def _covered(catalogue: Catalogue, spans: Spans, found: Mapping[str, Found]) -> pd.DataFrame:
+    """What was searched for each label."""
+    ids = catalogue.ids[spans.rows]
+    stops = np.where(spans.stops == catalogue.n_ticks[spans.rows], None, spans.stops)  # type: ignore[call-overload]
+    table = pd.DataFrame({"recording_id": ids, "start_tick": spans.starts, "stop_tick": stops})
+    return pd.concat(
+        table[~np.isin(ids, [one.id for one in result.unsearched])].assign(label=label)
+        for label, result in found.items()
+    )
+
+
+def _account(
+    workspace: Workspace, recordings: Sequence[Recording], found: dict[str, Found]
+) -> tuple[list[Recording], list[Problem]]:
     """The recordings that were searched for any label, and everything that was not."""
-    problems = list(gathered.problems)
+    problems = workspace.all_problems()
     for label, result in found.items():
         problems += result.problems
         for one in result.unsearched:
             reason = f"it holds nothing above {one.header.nyquist_hz:g} Hz, and the examples lie mostly above that."
             problems.append(Problem(one.name, f"Not searched for {label}: {reason}"))
     left_out = set.intersection(*({one.id for one in result.unsearched} for result in found.values()))
-    searched = [recording for recording in gathered.recordings if recording.id not in left_out]
+    searched = [recording for recording in recordings if recording.id not in left_out]
     if not searched:
-        nyquist_hz = max(recording.header.nyquist_hz for recording in gathered.recordings)
+        nyquist_hz = max(recording.header.nyquist_hz for recording in recordings)
         raise InputError(
             f"The examples lie mostly above {nyquist_hz:g} Hz, the highest Nyquist frequency of the recordings, "
             "which therefore cannot hold this sound. Were they recorded with time expansion?"

@@ -1,18 +1,24 @@
-"""The first step of every verb: open the collection, and turn AUDIO into named recordings."""
+"""Turn AUDIO, or the whole collection, into named recordings, with every other file accounted for."""
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import count
 from pathlib import Path
 
 from harken.audio.walk import find_audio_files
 from harken.core.errors import InputError, Problem
+from harken.core.output import PathName
 from harken.core.recordings import Recording
-from harken.jobs.runner import Progress
+from harken.jobs.runner import Pool
+from harken.store import recordings as store
 from harken.store.collection import Collection
-from harken.store.recordings import Audio, Location, added_locations
+from harken.store.metadata import added_folders, inherit_timezones, save_folder
+from harken.store.recordings import Location
+from harken.store.removals import restore_locations
 from harken.workflows.registry import printable, register_files
 
 COLLECTION_VARIABLE = "HARKEN_COLLECTION"
@@ -22,14 +28,22 @@ _REASONS_SHOWN = 5
 
 @dataclass(frozen=True)
 class Gathered:
-    """The recordings to work on, sorted by name, and the files that were passed over or are flawed."""
+    """The recordings to work on, and the files that were passed over or are flawed."""
 
-    recordings: list[Recording]
+    held: dict[int, tuple[str, Location]]
+    """By id, each recording's name and the file that stands for it."""
     problems: list[Problem]
     folders: list[Path]
     """The AUDIO folders, resolved."""
     paths: dict[str, str]
     """The absolute path of every file by its name, duplicates and unreadable files included."""
+    locations: Mapping[str, Location]
+    """By path."""
+
+    @cached_property
+    def recordings(self) -> list[Recording]:
+        """Sorted by name."""
+        return [_recording(location, name) for name, location in sorted(self.held.values())]
 
     @cached_property
     def by_id(self) -> dict[int, Recording]:
@@ -37,32 +51,79 @@ class Gathered:
 
     def recording_at(self, location: Location) -> Recording:
         """The gathered recording that a readable file holds; else one that is not searched, under an unused name."""
-        assert location.audio is not None
+        if location.recording_id in self.held:
+            return self.by_id[location.recording_id]
         name = printable(Path(location.path).name)
-        name = printable(location.path) if name in self.paths else name
-        return self.by_id.get(location.audio.id) or _recording(location.audio, name=name, path=location.path)
+        return _recording(location, printable(location.path) if name in self.paths else name)
 
 
-def open_collection(path: Path | str | None = None) -> Collection:
+def open_collection(path: PathName | None = None) -> Collection:
     """Open or create the collection at `path`, else at HARKEN_COLLECTION, else at ./harken-collection."""
-    return Collection(Path(path or os.environ.get(COLLECTION_VARIABLE) or DEFAULT_COLLECTION).expanduser())
+    return Collection(collection_folder(path))
 
 
-def gather_recordings(
-    collection: Collection, audio: Sequence[Path], *, workers: int | None = None, progress: Progress | None = None
-) -> Gathered:
-    """Add the files and folders in `audio` to the collection and return them; with none, the whole collection."""
+def collection_folder(path: PathName | None) -> Path:
+    return Path(path or os.environ.get(COLLECTION_VARIABLE) or DEFAULT_COLLECTION).expanduser()
+
+
+def gather_recordings(collection: Collection, audio: Sequence[Path], pool: Pool | None = None) -> Gathered:
+    """The recordings that can be read now: those in `audio`, which is added; with none, the whole collection's."""
+    if audio:
+        gathered = scan(collection, audio, pool)
+    else:
+        with collection.reading() as db:
+            stored = [location for location in store.added_locations(db) if location.removal_id is None]
+        gone = _gone(stored)
+        names = {location.path: location.name or "" for location in stored if location.path not in gone}
+        locations = register_files(collection, names, pool)
+        gathered = _account(names, locations, gone=[location for location in stored if location.path in gone])
+    if not gathered.held:
+        raise nothing_readable(collection, audio, gathered.problems)
+    return gathered
+
+
+def scan(collection: Collection, audio: Sequence[Path], pool: Pool | None, *, restores: bool = True) -> Gathered:
+    """Add files and folders. One of them that is removed as a whole is brought back, if it `restores`."""
     roots = [canonical_path(path) for path in audio]
-    names, gone = (walk_names(roots), []) if roots else _stored_names(collection)
-    locations = register_files(collection, names, workers=workers, progress=progress)
-    names = _distinct(names)
-    recordings, problems = _sort_out(names, locations)
-    problems += _still_missing(gone, recordings)
-    problems.sort(key=lambda problem: problem.file)
-    if not recordings:
-        raise _nothing_readable(collection, audio, problems)
+    walked = [walk_names(root) for root in roots]
+    names = {path: name for found in reversed(walked) for path, name in found.items()}  # The first root names a file.
+    locations = register_files(collection, names, pool)
     folders = [root for root in roots if root.is_dir()]
-    return Gathered(recordings, problems, folders, {name: path for path, name in names.items()})
+    restored = [path for found in walked if restores and all(locations[p].removal_id for p in found) for path in found]
+    with collection.writing() as db:
+        restore_locations(db, restored)
+        for folder in folders:
+            save_folder(db, str(folder))
+        inherit_timezones(db)
+    with collection.reading() as db:
+        absent = [path for folder in folders for path in store.added_paths_under(db, str(folder)) if path not in names]
+        locations |= store.locations_at(db, restored)
+        unseen = [location for location in store.locations_at(db, absent).values() if location.removal_id is None]
+    gone = _gone(unseen)
+    return _account(names, locations, gone=[location for location in unseen if location.path in gone], folders=folders)
+
+
+def rescan(collection: Collection, pool: Pool) -> None:
+    """Look again at every folder and file that was added and is still there."""
+    with collection.reading() as db:
+        folders = [Path(folder) for folder in added_folders(db) if os.path.isdir(folder)]  # noqa: PTH112 (never raises)
+        stored = store.added_locations(db)
+    outermost = [folder for folder in folders if not any(parent in folders for parent in folder.parents)]
+    seen = scan(collection, outermost, pool, restores=False).locations
+    others = [location for location in stored if location.path not in seen and location.removal_id is None]
+    gone = _gone(others)
+    register_files(collection, {location.path: location.name for location in others if location.path not in gone}, pool)
+
+
+def take_stock(collection: Collection) -> Gathered:
+    """The whole collection as stored, with the recordings whose audio is not at hand. No file is opened."""
+    with collection.reading() as db:
+        stored = [location for location in store.added_locations(db) if location.removal_id is None]
+        strays = [location for location in store.stray_recordings(db) if location.removal_id is None]
+    gone = _gone(stored)
+    names = {location.path: location.name or "" for location in stored if location.path not in gone}
+    missing = [location for location in stored if location.path in gone] if gone else []
+    return _account(names, {location.path: location for location in stored}, gone=[*missing, *strays], keeps_gone=True)
 
 
 def canonical_path(path: Path) -> Path:
@@ -70,74 +131,13 @@ def canonical_path(path: Path) -> Path:
     return path.resolve() if path.is_dir() else path.parent.resolve() / path.name
 
 
-def walk_names(roots: Sequence[Path]) -> dict[str, str]:
-    """The name of each audio file by its path. Under several roots, the first names it."""
-    names: dict[str, str] = {}
-    for root in roots:
-        for file in find_audio_files([root]):
-            name = "/".join(file.parts[len(root.parts) :]) or file.name
-            names.setdefault(str(file), printable(name))
-    return names
+def walk_names(root: Path) -> dict[str, str]:
+    """The name of each audio file at or under a canonical path, by its own path."""
+    skipped = len(str(root).rstrip(os.sep)) + 1
+    return {path: printable(path[skipped:].replace(os.sep, "/") or root.name) for path in find_audio_files(root)}
 
 
-def _recording(audio: Audio, *, name: str, path: str) -> Recording:
-    return Recording(audio.id, name, Path(path), audio.content_key, audio.header)
-
-
-def _stored_names(collection: Collection) -> tuple[dict[str, str], list[Location]]:
-    """The collection's files that are still there, and those that are not."""
-    with collection.reading() as db:
-        locations = added_locations(db)
-    names = {location.path: location.name or "" for location in locations if _exists(location.path)}
-    return names, [location for location in locations if location.path not in names]
-
-
-def _exists(path: str) -> bool:
-    return os.path.exists(path)  # noqa: PTH110 (Path.exists raises for a folder that cannot be entered)
-
-
-def _distinct(names: Mapping[str, str]) -> dict[str, str]:
-    """Lengthen the names that several files share by their parent folders, until no two are the same."""
-    names = dict(names)
-    while len(counts := Counter(names.values())) < len(names):
-        longer = {path: _lengthened(path, name) for path, name in names.items() if counts[name] > 1}
-        if longer.items() <= names.items():
-            raise InputError(f"Two files are both called {next(iter(longer.values()))}. Rename one of them.")
-        names |= longer
-    return names
-
-
-def _lengthened(path: str, name: str) -> str:
-    return printable(Path(*Path(path).parts[-name.count("/") - 2 :]).as_posix())
-
-
-def _sort_out(names: Mapping[str, str], locations: Mapping[str, Location]) -> tuple[list[Recording], list[Problem]]:
-    recordings: dict[int, Recording] = {}
-    problems = []
-    # Of several copies, the shortest name stands for the recording: "a.wav" rather than "a copy.wav".
-    for path, name in sorted(names.items(), key=lambda item: (len(item[1]), item[1])):
-        location = locations[path]
-        if location.audio is None:
-            problems.append(Problem(name, location.problem or ""))
-        elif original := recordings.get(location.audio.id):
-            problems.append(Problem(name, f"The file is a duplicate of {original.name}, which is used in its place."))
-        else:
-            recordings[location.audio.id] = _recording(location.audio, name=name, path=path)
-            if location.audio.header.flaw:
-                problems.append(Problem(name, location.audio.header.flaw))
-    return sorted(recordings.values(), key=lambda recording: recording.name), problems
-
-
-def _still_missing(gone: Sequence[Location], recordings: Sequence[Recording]) -> list[Problem]:
-    present = {recording.id for recording in recordings}
-    return [
-        Problem(location.name or "", f"The file is no longer in {printable(str(Path(location.path).parent))}.")
-        for location in gone
-        if location.audio and location.audio.id not in present
-    ]
-
-
-def _nothing_readable(collection: Collection, audio: Sequence[Path], problems: Sequence[Problem]) -> InputError:
+def nothing_readable(collection: Collection, audio: Sequence[Path], problems: Sequence[Problem]) -> InputError:
     where = ", ".join(map(str, audio)) or f"the collection {collection.folder}"
     if not problems:
         return InputError(f"There are no audio files in {where}. Name the recordings, or a folder that holds them.")
@@ -149,3 +149,92 @@ def _nothing_readable(collection: Collection, audio: Sequence[Path], problems: S
         for reason, names in sorted(files.items(), key=lambda item: -len(item[1]))[:_REASONS_SHOWN]
     ]
     return InputError("\n".join([f"No audio could be read in {where}:", *lines]))
+
+
+def _recording(location: Location, name: str) -> Recording:
+    assert location.recording_id is not None
+    return Recording(location.recording_id, name, Path(location.path), location.content_key or "", location.header)
+
+
+def _gone(locations: Iterable[Location]) -> set[str]:
+    """The paths that lead nowhere now. Listing a folder is far quicker than asking after each of its files."""
+    names = defaultdict(list)
+    for location in locations:
+        folder, _, name = location.path.rpartition(os.sep)
+        names[folder + os.sep].append(name)
+    gone = set()
+    for folder, expected in names.items():
+        listed: list[str] = []
+        with suppress(OSError):
+            listed = os.listdir(folder)  # noqa: PTH208 (a Path for each entry would take longer than the listing)
+        # On some disks a name stays valid in another case or Unicode form.
+        gone |= {folder + name for name in set(expected).difference(listed) if not os.path.lexists(folder + name)}
+    return gone
+
+
+def _account(
+    names: Mapping[str, str],
+    locations: Mapping[str, Location],
+    *,
+    gone: Sequence[Location],
+    folders: Sequence[Path] = (),
+    keeps_gone: bool = False,
+) -> Gathered:
+    kept = [location for location in gone if keeps_gone and not location.is_stray]
+    shown = _distinct({location.path: location.name or "" for location in kept} | dict(names))
+    held, problems = _sort_out({path: shown[path] for path in names} if kept else shown, locations)
+    paths, strays = {name: path for path, name in shown.items()}, set[str]()
+    for location in gone:
+        if location.recording_id is not None and location.recording_id not in held:
+            name = shown.get(location.path, location.name or "")
+            if location.is_stray:
+                numbered = (f"{location.name} ({number})" if number > 1 else location.name or "" for number in count(1))
+                strays.add(name := next(name for name in numbered if name not in paths and name not in strays))
+            problems.append(Problem(name, _absence(location)))
+            if keeps_gone:
+                held[location.recording_id] = name, location
+    return Gathered(held, sorted(problems, key=lambda problem: problem.file), list(folders), paths, locations)
+
+
+def _absence(location: Location) -> str:
+    if location.content_key is None:
+        return "No audio was found for it, so it has only events. Add the audio, then its table again."
+    return f"The recording is no longer in {printable(str(Path(location.path).parent))}."
+
+
+def _distinct(names: dict[str, str]) -> dict[str, str]:
+    """Lengthen the names that several files share by their parent folders, until no two are the same."""
+    while len(counts := Counter(names.values())) < len(names):
+        longer = {path: _lengthened(path, name) for path, name in names.items() if counts[name] > 1}
+        if longer.items() <= names.items():
+            raise InputError(f"Two files are both called {next(iter(longer.values()))}. Rename one of them.")
+        names |= longer
+    return names
+
+
+def _lengthened(path: str, name: str) -> str:
+    return printable("/".join(path.split(os.sep)[-name.count("/") - 2 :]))  # noqa: PTH206 (speed)
+
+
+def _sort_out(
+    names: Mapping[str, str], locations: Mapping[str, Location]
+) -> tuple[dict[int, tuple[str, Location]], list[Problem]]:
+    held: dict[int, tuple[str, Location]] = {}
+    problems, copies = [], []
+    for path, name in names.items():
+        location = locations[path]
+        if location.removal_id is not None:
+            problems.append(Problem(name, "The file was removed from the collection. Add it by name to bring it back."))
+        elif location.recording_id is None:
+            problems.append(Problem(name, location.problem or ""))
+        elif (other := held.get(location.recording_id)) is None:
+            held[location.recording_id] = name, location
+        else:
+            # Of several copies, the shortest name stands for the recording: "a.wav" rather than "a copy.wav".
+            held[location.recording_id], (copy, _) = sorted([other, (name, location)], key=lambda x: (len(x[0]), x[0]))
+            copies.append((copy, location.recording_id))
+    problems += [
+        Problem(name, f"The file is a duplicate of {held[recording_id][0]}, which is used in its place.")
+        for name, recording_id in copies
+    ]
+    return held, problems + [Problem(name, location.flaw) for name, location in held.values() if location.flaw]

@@ -1,49 +1,66 @@
 """Which recording a table means by a cell of its `file` column."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
-from pathlib import Path, PurePosixPath, PureWindowsPath
+from pathlib import Path, PureWindowsPath
 
 from harken.audio.walk import is_audio_name
+from harken.catalogue.joining import endings_of
 from harken.core.errors import InputError
-from harken.core.recordings import Recording
+from harken.core.recordings import Header, Recording
 from harken.formats.names import NameIndex
 from harken.store.collection import Collection
-from harken.store.recordings import added_locations
+from harken.store.recordings import NO_AUDIO_RATE_HZ, added_locations, recording_without_audio
 from harken.workflows.ingest import Gathered, canonical_path
-from harken.workflows.registry import register_files
+from harken.workflows.registry import is_unchanged, register_files
+
+
+class UnknownFileError(InputError):
+    """No recording has that name."""
 
 
 class References:
     """Finds files under AUDIO, beside the table, or by the ending of their path. No guess is made between two."""
 
-    def __init__(self, collection: Collection, gathered: Gathered) -> None:
+    def __init__(self, collection: Collection, gathered: Gathered, source: Path | None) -> None:
+        """`source` is the table that was read, or the folder of tables."""
         self._collection = collection
         self._gathered = gathered
+        self._folder = None if source is not None and source.is_dir() else Path(source or "").parent.resolve()
         self._paths = set(gathered.paths.values())
         self._endings = NameIndex(self._paths)
         self._listings: dict[Path, NameIndex] = {}
         self._stale: dict[int, str] = {}
 
-    def recording(self, file: str, *, folder: Path, is_stem: bool = False) -> Recording:
-        """The recording that `file` means in a table that lies in `folder`."""
-        for ending in _endings(file, is_stem=is_stem):
+    def recording(self, file: str, *, table: str, is_stem: bool = False) -> Recording:
+        """The recording that `file` means in a table."""
+        folder = self._folder or Path(table).parent.resolve()
+        for ending in endings_of(file, is_foreign=is_stem):
             if paths := self._candidates(ending, folder):
                 recording = self._the_one(file, paths)
                 if ending != file and not is_stem:
                     self._check_stale(file, recording)
                 return recording
         if is_stem:
-            raise InputError(
+            raise UnknownFileError(
                 f"The table names no file, and no recording is called {file}. "
                 "Name the table after its recording, or add a file column."
             )
-        raise InputError(
-            f"{file} is not among the recordings, beside the table or in the collection. "
-            f"Write it relative to the audio folder, like {self._gathered.recordings[0].name}."
+        like = (
+            f", like {min(self._gathered.held.values())[0]}" if self._gathered.folders and self._gathered.held else ""
         )
+        raise UnknownFileError(
+            f"{file} is not among the recordings, beside the table or in the collection. "
+            f"Write it relative to the audio folder{like}."
+        )
+
+    def without_audio(self, files: Sequence[str]) -> list[Recording]:
+        """Recordings that are known by their names alone."""
+        header = Header(NO_AUDIO_RATE_HZ, n_samples=0, n_channels=0)
+        with self._collection.writing() as db:
+            return [Recording(recording_without_audio(db, file), file, Path(file), "", header) for file in files]
 
     def _candidates(self, file: str, folder: Path) -> list[str]:
         named = [self._gathered.paths[file]] if file in self._gathered.paths else []
@@ -74,15 +91,19 @@ class References:
             return NameIndex(location.path for location in added_locations(db))
 
     def _the_one(self, file: str, paths: Sequence[str]) -> Recording:
-        locations = register_files(self._collection, dict.fromkeys(paths))
+        known = {path: at for path in paths if (at := self._gathered.locations.get(path))}
+        # A card that is not plugged in still has its recordings.
+        locations = {path: at for path, at in known.items() if is_unchanged(at) or not _is_file(path)}
+        if unknown := [path for path in paths if path not in locations]:
+            locations |= register_files(self._collection, dict.fromkeys(unknown))
         # Copies of one recording are no ambiguity.
-        distinct = {found.audio.id if found.audio else path: found for path, found in sorted(locations.items())}
+        distinct = {found.recording_id or path: found for path, found in sorted(locations.items())}
         location, *others = distinct.values()
         if others:
             raise InputError(
                 f"{file} could be {location.path} or {others[0].path}. Write enough of its path to tell them apart."
             )
-        if location.audio is None:
+        if location.recording_id is None:
             raise InputError(f"{file} cannot be used. {location.problem}")
         return self._gathered.recording_at(location)
 
@@ -93,14 +114,6 @@ class References:
             raise InputError(
                 f"{file} and {earlier} would both be {recording.name}. Name the folder that holds both as the audio."
             )
-
-
-def _endings(file: str, *, is_stem: bool) -> Iterator[str]:
-    """The name itself and then, if its first folders may be another computer's, ever shorter endings of it."""
-    yield file
-    if is_stem or PureWindowsPath(file).anchor:
-        parts = PurePosixPath(file).parts
-        yield from ("/".join(parts[start:]) for start in range(1, len(parts)))
 
 
 def _is_file(path: Path | str) -> bool:

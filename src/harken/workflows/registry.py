@@ -1,24 +1,31 @@
 """Tell which recording each file holds, opening only the files that are new or changed."""
 
+import logging
 import os
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
+from functools import partial
 from pathlib import Path
 from sqlite3 import Connection
 
-from harken.audio.fingerprint import fingerprint, full_hash
-from harken.audio.header import read_header
+from harken.audio.fingerprint import full_hash
+from harken.audio.probe import probe_file
 from harken.core.errors import UnreadableAudioError
-from harken.core.recordings import Header
-from harken.jobs.runner import Progress, run_tasks
+from harken.core.recordings import Header, Metadata
+from harken.core.words import duration
+from harken.jobs.runner import Pool
 from harken.store import recordings as store
 from harken.store.collection import Collection
 from harken.store.recordings import Location, Stamp
 
-_FILES_PER_COMMIT = 1000
+_FILES_PER_TASK = 250
+_TASKS_PER_COMMIT = 8
+_COMMIT_INTERVAL_S = 2
+_STORED_BYTES_PER_FILE = 600
+_FEWEST_ANNOUNCED = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +34,7 @@ class _Readable:
     stamp: Stamp
     fingerprint: str
     header: Header
+    metadata: Metadata
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,18 +53,14 @@ class _FullHashes(dict[str, str]):
 
 
 def register_files(
-    collection: Collection,
-    names: Mapping[str, str | None],
-    *,
-    workers: int | None = None,
-    progress: Progress | None = None,
+    collection: Collection, names: Mapping[str, str | None], pool: Pool | None = None
 ) -> dict[str, Location]:
     """What each absolute path holds now. A path that comes with a name is added to the collection under it."""
+    pool = pool or Pool(1)
     known = _look_up(collection, list(names))
     changed = [path for path in names if path not in known or not is_unchanged(known[path])]
-    probes = run_tasks(_probe, changed, workers=workers, progress=progress, title="Reading headers")
-    while batch := list(islice(probes, _FILES_PER_COMMIT)):
-        hashes = _hash_ahead(collection, batch, workers=workers, progress=progress)
+    for batch in _probed(changed, pool):
+        hashes = _hash_ahead(collection, batch, pool)
         with collection.writing() as db:
             for probe in batch:
                 _save(db, probe, name=names[probe.path], hashes=hashes)
@@ -69,7 +73,7 @@ def register_files(
 
 
 def is_unchanged(location: Location) -> bool:
-    return location.stamp is not None and location.stamp == _stamp(location.path)
+    return location.stamp == _stamp(location.path)
 
 
 def printable(name: str) -> str:
@@ -79,7 +83,27 @@ def printable(name: str) -> str:
 
 def _look_up(collection: Collection, paths: Sequence[str]) -> dict[str, Location]:
     with collection.reading() as db:
-        return {path: location for path in paths if (location := store.location_at(db, path))}
+        return store.locations_at(db, paths)
+
+
+def _probed(paths: Sequence[str], pool: Pool) -> Iterator[list[_Readable | _Unreadable]]:
+    """Batches to be saved, small enough that a kill loses seconds and another writer waits for less."""
+    tasks = [paths[start : start + _FILES_PER_TASK] for start in range(0, len(paths), _FILES_PER_TASK)]
+    batch: list[_Readable | _Unreadable] = []
+    started_s = saved_s = time.monotonic()
+    is_announced = len(paths) < _FEWEST_ANNOUNCED
+    for done, probes in enumerate(pool.run(_probe_all, tasks, title="Reading headers"), start=1):
+        batch += probes
+        if done % _TASKS_PER_COMMIT == 0 or done == len(tasks) or time.monotonic() > saved_s + _COMMIT_INTERVAL_S:
+            yield batch
+            batch, saved_s = [], time.monotonic()
+            if not is_announced:
+                is_announced = True
+                logging.getLogger("harken").info(
+                    f"Reading {len(paths):,} new or changed files should take about "
+                    f"{duration((saved_s - started_s) * len(tasks) / done)}, and "
+                    f"{len(paths) * _STORED_BYTES_PER_FILE / 1e6:,.0f} MB in the collection."
+                )
 
 
 def _stamp(path: str) -> Stamp | None:
@@ -90,29 +114,28 @@ def _stamp(path: str) -> Stamp | None:
     return Stamp(status.st_size, status.st_mtime_ns)
 
 
+def _probe_all(paths: Sequence[str]) -> list[_Readable | _Unreadable]:
+    return [_probe(path) for path in paths]
+
+
 def _probe(path: str) -> _Readable | _Unreadable:
     # The stamp is taken first, so that a file that is still being written is looked at again next time.
     stamp = _stamp(path)
     try:
-        found = fingerprint(Path(path))
+        found = probe_file(path)
     except UnreadableAudioError as error:
-        return _Unreadable(path, None, str(error))  # A permission or a drive can come back with no change of stamp.
-    try:
-        header = read_header(Path(path))
-    except UnreadableAudioError as error:
+        # A permission or a drive can come back with no change of stamp.
         return _Unreadable(path, None if isinstance(error.__cause__, OSError) else stamp, str(error))
     if stamp is None:
         return _Unreadable(path, None, "The file appeared while its folder was being read.")
-    return _Readable(path, stamp, found, header)
+    return _Readable(path, stamp, *found)
 
 
-def _hash_ahead(
-    collection: Collection, batch: Sequence[_Readable | _Unreadable], *, workers: int | None, progress: Progress | None
-) -> _FullHashes:
+def _hash_ahead(collection: Collection, batch: Sequence[_Readable | _Unreadable], pool: Pool) -> _FullHashes:
     """Take the full hashes that saving the batch will need: in parallel, and before other writers are made to wait."""
     with collection.reading() as db:
         paths = sorted(set(_in_doubt(db, [probe for probe in batch if isinstance(probe, _Readable)])))
-    hashes = run_tasks(_try_full_hash, paths, workers=workers, progress=progress, title="Comparing copies")
+    hashes = pool.run(_try_full_hash, paths, title="Comparing copies")
     return _FullHashes({path: digest for path, digest in zip(paths, hashes, strict=True) if digest})
 
 
@@ -146,16 +169,17 @@ def _save(db: Connection, probe: _Readable | _Unreadable, *, name: str | None, h
 
 def _identify(db: Connection, probe: _Readable, *, name: str, hashes: _FullHashes) -> int:
     """The recording that a file holds. A fingerprint samples the file, so a match needs confirming."""
+    add = partial(store.add_recording, db, name=name, path=probe.path, header=probe.header, metadata=probe.metadata)
     first = store.recording_with(db, probe.fingerprint)
     if first is None:
-        return store.add_recording(db, probe.fingerprint, name=name, header=probe.header)
+        return add(probe.fingerprint)
     first_hash = first.full_hash or _hash_of_only_copy(db, first.id, probe, hashes)
     if first_hash is None or first_hash == hashes[probe.path]:
         return first.id
     identity = f"{probe.fingerprint}-{hashes[probe.path]}"
     if twin := store.recording_with(db, identity):
         return twin.id
-    return store.add_recording(db, identity, name=name, header=probe.header, full_hash=hashes[probe.path])
+    return add(identity, full_hash=hashes[probe.path])
 
 
 def _hash_of_only_copy(db: Connection, recording_id: int, probe: _Readable, hashes: _FullHashes) -> str | None:
@@ -168,7 +192,9 @@ def _hash_of_only_copy(db: Connection, recording_id: int, probe: _Readable, hash
                 return hashes[earlier.path]
         # Nothing is left to compare with. Most likely it was copied or touched, so its labels stay;
         # but it may have been edited between the sampled blocks, so its cache entries do not.
-        store.renew_content(db, recording_id, header=probe.header, full_hash=hashes[probe.path])
+        store.renew_content(
+            db, recording_id, header=probe.header, metadata=probe.metadata, full_hash=hashes[probe.path]
+        )
     if earlier:
         store.move_location(db, earlier.path, probe.path)
     return None

@@ -11,16 +11,16 @@ import numpy as np
 import pandas as pd
 
 from harken.core.errors import InputError
-from harken.core.output import PathName, check_output, check_report
+from harken.core.output import PathName, check_table_outputs
 from harken.formats.cells import as_text
 from harken.formats.events import events_from_frame, read_events
-from harken.formats.export import table_format, write_table
+from harken.formats.export import write_table
 from harken.formats.names import respell
 from harken.stats.detection import Reference, score_hits
 from harken.stats.matching import Intervals
+from harken.workflows.subsets import RECORDING, filter_scored
 
 _COUNTS = ["truth", "hits", "found", "false", "missed"]
-_USED = ["row", "source_table", "file_is_stem", "file", "start_s", "end_s", "label", "score", "verdict"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +47,8 @@ def score(
     label: str | Sequence[str] | None = None,
     min_iou: float = 0.3,
     threshold: float = 0.5,
+    where: str | Sequence[str] | None = None,
+    collection: PathName | None = None,
     out: PathName | None = None,
     report: PathName | None = None,
 ) -> Scores:
@@ -55,12 +57,15 @@ def score(
     A hit is right if it overlaps a true event of its file and label, not yet taken by a better hit, with an
     intersection over union in time of `min_iou` or more. Labels that the hits never name are scored only if
     `label` asks for them. `out` is a CSV or XLSX file for the table, and `report` an HTML page.
+    `where` filters by the tables' columns and by the fields and clock times that the `collection` has.
     """
     _check_options(min_iou=min_iou, threshold=threshold)
     found, true = _load(hits, "The table of hits"), _load(truth, "The truth table")
     shown = true.iloc[:0] if examples is None else _load(examples, "The table of examples")
     _check_outputs(out, report, given=[hits, truth, examples], tables=[found, true, shown])
     found, true, shown = _number_files(_best_first(found), true, shown)
+    if where:
+        found, true = filter_scored(found, true, where=where, collection=collection)
     asked = [] if label is None else [as_text(name) for name in ([label] if isinstance(label, str) else label)]
     found, true = _fill_labels(found, true, hints=asked or _labels(shown))
     labels = _choose_labels(found, true, shown, asked=asked)
@@ -83,9 +88,7 @@ def _check_options(*, min_iou: float, threshold: float) -> None:
 
 
 def _load(table: PathName | pd.DataFrame, name: str) -> pd.DataFrame:
-    return (events_from_frame(table, source=name) if isinstance(table, pd.DataFrame) else read_events(Path(table)))[
-        _USED
-    ]
+    return events_from_frame(table, source=name) if isinstance(table, pd.DataFrame) else read_events(Path(table))
 
 
 def _check_outputs(
@@ -93,11 +96,7 @@ def _check_outputs(
 ) -> None:
     inputs = [Path(path) for path in given if isinstance(path, str | PathLike)]
     inputs += [Path(name) for table in tables for name in table["source_table"].unique()]  # Those within a folder.
-    if out is not None:
-        check_output(Path(out), inputs)
-        table_format(Path(out))
-    if report is not None:
-        check_report(Path(report), inputs)
+    check_table_outputs(out, report, inputs)
 
 
 def _best_first(hits: pd.DataFrame) -> pd.DataFrame:
@@ -109,7 +108,7 @@ def _best_first(hits: pd.DataFrame) -> pd.DataFrame:
 
 
 def _number_files(hits: pd.DataFrame, truth: pd.DataFrame, examples: pd.DataFrame) -> list[pd.DataFrame]:
-    """Add `recording`, a number that is the same for one file however each table spells it."""
+    """Add `RECORDING`, a number that is the same for one file however each table spells it."""
     numbers: dict[str, int] = {}
     numbered = []
     for table, role in ((hits, "hits"), (truth, "truth"), (examples, "examples")):
@@ -118,7 +117,7 @@ def _number_files(hits: pd.DataFrame, truth: pd.DataFrame, examples: pd.DataFram
         if numbers and spelled and numbers.keys().isdisjoint(spelled):
             raise _no_shared_file(role, table, other=next(iter(numbers)), stems=bool(hits["file_is_stem"].any()))
         own = np.array([numbers.setdefault(name, len(numbers)) for name in spelled], dtype=np.intp)
-        numbered.append(table.assign(recording=own[codes]))
+        numbered.append(table.assign(**{RECORDING: own[codes]}))
     return numbered
 
 
@@ -191,7 +190,7 @@ def _by_label(table: pd.DataFrame, labels: list[str]) -> Iterable[pd.DataFrame]:
 
 
 def _intervals(table: pd.DataFrame) -> Intervals:
-    return Intervals(table["recording"].to_numpy(np.intp), table["start_s"].to_numpy(), table["end_s"].to_numpy())
+    return Intervals(table[RECORDING].to_numpy(np.intp), table["start_s"].to_numpy(), table["end_s"].to_numpy())
 
 
 def _with_mean(rows: list[dict[str, Any]]) -> pd.DataFrame:

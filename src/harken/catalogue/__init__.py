@@ -1,0 +1,1 @@
+"""What is known about recordings and events besides their sound: fields, clock times, filters and counts."""

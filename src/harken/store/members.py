@@ -1,0 +1,52 @@
+"""Reading a set back: its events with people's verdicts, and what it covered."""
+
+import json
+from collections.abc import Mapping, Sequence
+from sqlite3 import Connection, Cursor
+from typing import Any
+
+import pandas as pd
+
+from harken.store.events import PLACE_COLUMNS
+from harken.store.sets import SEARCHED_COLUMNS
+
+_ROWS_AT_ONCE = 50_000
+_MEMBER_TYPES = {
+    **dict.fromkeys(["position", "event_number"], "int64"),
+    **dict(zip(PLACE_COLUMNS, ["int64", "Int64", "int64", "int64", "float64", "float64"], strict=True)),
+    "score": "float64",
+    **dict.fromkeys(["label", "verdict", "fields"], "object"),
+}
+
+
+def read_members(db: Connection, set_id: int, recording_ids: Sequence[int]) -> pd.DataFrame:
+    """The set's rows in those recordings, in order. `verdict` is a person's latest, else the table's own, else ""."""
+    cursor = db.execute(
+        f"""SELECT members.position, event_id, events.{", ".join(PLACE_COLUMNS)}, score, label,
+        coalesce(verdicts.verdict, members.verdict, ''), coalesce(fields, '{{}}')
+        FROM members JOIN events ON events.id = event_id LEFT JOIN verdicts USING (event_id, label)
+        WHERE set_id = ? AND members.recording_id IN (SELECT value FROM json_each(?))""",
+        [set_id, json.dumps(list(recording_ids))],
+    )
+    return _frame(cursor, _MEMBER_TYPES).sort_values("position", ignore_index=True).drop(columns="position")
+
+
+def read_searched(db: Connection, set_id: int) -> pd.DataFrame:
+    cursor = db.execute(f"SELECT {', '.join(SEARCHED_COLUMNS)} FROM searched WHERE set_id = ?", [set_id])
+    return _frame(cursor, dict(zip(SEARCHED_COLUMNS, ["int64", "object", "int64", "Int64"], strict=True)))
+
+
+def _frame(cursor: Cursor, types: Mapping[str, Any]) -> pd.DataFrame:
+    """In parts, and with each text held once, since a million rows of Python objects would take a gigabyte."""
+    parts = []
+    texts: dict[str, str] = {}
+    while True:
+        rows = cursor.fetchmany(_ROWS_AT_ONCE)
+        columns = list(zip(*rows, strict=True)) or [()] * len(types)
+        part = {
+            name: pd.Series(list(map(texts.setdefault, cells, cells)) if kind == "object" else cells, dtype=kind)
+            for (name, kind), cells in zip(types.items(), columns, strict=True)
+        }
+        parts.append(pd.DataFrame(part))
+        if len(rows) < _ROWS_AT_ONCE:
+            return pd.concat(parts, ignore_index=True)
