@@ -85,9 +85,9 @@ def test_repeating_replaces_the_set_but_verdicts_and_other_sets_stay(collection)
 
     save(collection, hits(one, [5, 4]), searched=[one])
 
-    starts = "SELECT start_sample FROM members JOIN events ON events.id = event_id ORDER BY set_id, members.position"
+    starts = "SELECT start_sample FROM members ORDER BY set_id, position"
     assert rows(collection, starts) == [(2,), (5,), (4,)]
-    assert rows(collection, "SELECT start_sample FROM events ORDER BY 1") == [(1,), (2,), (4,), (5,)]
+    assert rows(collection, "SELECT start_sample FROM events") == [(1,)]
     assert rows(collection, "SELECT count(*) FROM searched") == [(1,)]
     assert current_verdicts(collection, ["wren"])[["event_id", "verdict"]].to_numpy().tolist() == [[judged, "absent"]]
 

@@ -183,3 +183,11 @@ def test_scoring_takes_the_filter_too():
     assert not Path("harken-collection").exists()
     harken.add([wav(day), wav(night)], metadata=write("s.csv", "file,site", f"{day},a", f"{night},b"))
     assert counts("site=a") == [1, 0, 1]
+
+
+def test_a_table_named_after_its_recording_may_give_a_path_from_anywhere():
+    wav("cards/dawn.wav")
+    header = "Start (s),End (s),Scientific name,Common name,Confidence,File"
+    given = write("out/dawn.BirdNET.results.csv", header, "0,3,Strix aluco,Tawny Owl,0.9,example/dawn.wav")
+
+    assert cells(harken.export("cards", events=given), "file", "score") == [["dawn.wav", 0.9]]

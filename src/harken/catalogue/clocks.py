@@ -17,6 +17,7 @@ from harken.core.recordings import Clock
 SECOND_US = 10**6
 HOUR_US = 3600 * SECOND_US
 DAY_US = 24 * HOUR_US
+_STAMPS_AT_ONCE = 50_000
 _EPOCH = datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -95,8 +96,9 @@ class Clocks:
         wall_us, offsets_us = self.moments(rows[known], ticks[known])
         codes, distinct = pd.factorize(offsets_us)
         endings = np.array([*map(_offset_text, distinct.tolist()), ""], object)
-        texts = np.datetime_as_string(((wall_us + 500) // 1000).view("M8[ms]")).astype("U23").astype(object)
-        stamps[known] = texts + endings[np.where(self.zone_codes[rows[known]] > 0, codes, -1)]
+        codes, walls = np.where(self.zone_codes[rows[known]] > 0, codes, -1), ((wall_us + 500) // 1000).view("M8[ms]")
+        for part in (slice(at, at + _STAMPS_AT_ONCE) for at in range(0, len(known), _STAMPS_AT_ONCE)):
+            stamps[known[part]] = np.datetime_as_string(walls[part]).astype(object) + endings[codes[part]]
         return stamps
 
 

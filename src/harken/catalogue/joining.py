@@ -4,17 +4,16 @@ import os
 import posixpath
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache, cached_property
-from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any, NamedTuple, Protocol
 
 from harken.catalogue.clocks import local_start
 from harken.core.recordings import Clock
 from harken.formats.dates import parse_zone
-from harken.formats.names import NameIndex
+from harken.formats.names import NameIndex, endings_of
 
 _NOT_FIELDS = ("row", "file", "folder", "from", "until")
 _BY_DEVICE, _BY_FOLDER, _BY_FILE = range(3)
@@ -209,14 +208,6 @@ class _Join:
             for key in {_device_key(name) for name in (subject.device, self._given("device", at)) if name}:
                 devices[key].append(at)
         return devices
-
-
-def endings_of(name: str, *, is_foreign: bool = False) -> Iterator[str]:
-    """The name itself and then, if its first folders may be another computer's, ever shorter endings of it."""
-    yield name
-    if is_foreign or PureWindowsPath(name).anchor:
-        parts = PurePosixPath(name).parts
-        yield from ("/".join(parts[start:]) for start in range(1, len(parts)))
 
 
 def _fold(text: str) -> str:

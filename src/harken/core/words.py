@@ -1,6 +1,7 @@
-"""Counts and durations as messages spell them."""
+"""Counts, durations and names as messages spell them."""
 
 import math
+import os
 from collections.abc import Iterable
 from itertools import islice
 
@@ -19,3 +20,8 @@ def some(names: Iterable[object], most: int = 12) -> str:
     """The first few, for a message that says what there is to choose from."""
     first = [repr(str(name)) for name in islice(names, most + 1)]
     return ", ".join(first[:most]) + (" and more" if len(first) > most else "") or "none"
+
+
+def printable(name: str) -> str:
+    """A file name as valid text, with bytes that are not UTF-8 spelled out so that names stay distinct."""
+    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")

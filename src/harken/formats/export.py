@@ -1,5 +1,6 @@
 """Writing tables for people and for other tools."""
 
+import csv
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from harken.core.errors import InputError
-from harken.core.output import check_output, whole_file
+from harken.core.output import check_output, table_format, whole_file
 from harken.formats import audacity, birdnet, raven, textgrid
 from harken.formats.cells import inert, map_cells
 from harken.formats.checks import ORIGIN_COLUMNS
@@ -34,6 +35,7 @@ _ENDINGS = {
     ".textgrid": "textgrid",
 }
 _FOLDER_SUFFIXES = {"audacity": ".labels", "textgrid": ".textgrids"}
+_ROWS_AT_ONCE = 50_000
 _TIME_DECIMALS = dict.fromkeys(["start_s", "end_s"], 7)  # A twentieth of a sample at 500 kHz.
 
 
@@ -88,12 +90,6 @@ def write_events(
     return [path]
 
 
-def table_format(path: Path) -> str:
-    if path.suffix.lower() not in _TABLE_FORMATS:
-        raise InputError(f"The extension of {path} names no table format. Use .csv, .tsv or .xlsx.")
-    return _TABLE_FORMATS[path.suffix.lower()]
-
-
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     """Write any table as CSV, TSV or XLSX, by the extension."""
     format = table_format(path)
@@ -103,11 +99,22 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
 
             write_workbook(frame, partial)
         else:
-            texts = {name: map_cells(frame[name], inert) for name in frame.columns if frame[name].dtype.kind == "O"}
-            safe = frame.assign(**texts).set_axis([inert(name) for name in frame.columns], axis="columns")
-            safe.to_csv(
-                partial, sep="," if format == "csv" else "\t", index=False, lineterminator="\n", errors="replace"
-            )
+            _write_delimited(frame, partial, separator="," if format == "csv" else "\t")
+
+
+def _write_delimited(frame: pd.DataFrame, path: Path, *, separator: str) -> None:
+    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
+        writer = csv.writer(file, delimiter=separator, lineterminator="\n")
+        writer.writerow(map(inert, frame.columns))
+        for start in range(0, len(frame), _ROWS_AT_ONCE):
+            columns = (column for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items())
+            cells = [
+                (map_cells(column, inert) if column.dtype.kind == "O" else column)
+                .to_numpy(object, na_value="")
+                .tolist()
+                for column in columns
+            ]
+            writer.writerows(zip(*cells, strict=True))
 
 
 def _write_per_recording(events: pd.DataFrame, path: Path, format: str, durations_s: Mapping[str, float]) -> list[Path]:

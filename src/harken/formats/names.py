@@ -4,8 +4,9 @@ import posixpath
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import cached_property
+from pathlib import PurePosixPath, PureWindowsPath
 
 from harken.core.errors import InputError
 
@@ -64,6 +65,14 @@ def respell(names: Iterable[str], *, like: Iterable[str]) -> dict[str, str]:
     for target, claimants in claims.items():
         spelled |= dict.fromkeys(_spellings_of(target, claimants), target)
     return spelled
+
+
+def endings_of(name: str, *, is_foreign: bool = False) -> Iterator[str]:
+    """The name itself and then, if its first folders may be another computer's, ever shorter endings of it."""
+    yield name
+    if is_foreign or PureWindowsPath(name).anchor:
+        parts = PurePosixPath(name).parts
+        yield from ("/".join(parts[start:]) for start in range(1, len(parts)))
 
 
 def _spellings_of(target: str, claimants: list[str]) -> list[str]:

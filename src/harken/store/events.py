@@ -7,18 +7,26 @@ from sqlite3 import Connection
 import numpy as np
 import pandas as pd
 
+from harken.core.arrays import Ints
+
 PLACE_COLUMNS = ["recording_id", "channel", "start_sample", "stop_sample", "low_hz", "high_hz"]
 EVENT_ID = re.compile(r"e[0-9a-f]{16}")
 _ROWS_PER_STATEMENT = 500
+_ROWS_AT_ONCE = 100_000
 
 
 def add_events(db: Connection, events: pd.DataFrame) -> list[int]:
     """Store the rows' places (`PLACE_COLUMNS`) where they are new, and return each row's event number."""
+    places = numbered_places(db, events)
+    insert_rows(db, "events", places.rename(columns={"event_id": "id"}), ending="ON CONFLICT (id) DO NOTHING")
+    return places["event_id"].tolist()
+
+
+def numbered_places(db: Connection, events: pd.DataFrame) -> pd.DataFrame:
+    """`PLACE_COLUMNS` as they are stored, and the event's number as `event_id`."""
     places = events[PLACE_COLUMNS].astype("float64")  # Exact for any sample; SQLite stores NaN as NULL.
-    numbers = _event_numbers(db, places)
-    in_key_order = places.assign(id=numbers).sort_values("id", kind="stable")
-    insert_rows(db, "events", in_key_order, ending="ON CONFLICT (id) DO NOTHING")
-    return numbers
+    parts = [_event_numbers(db, places.iloc[at : at + _ROWS_AT_ONCE]) for at in range(0, len(places), _ROWS_AT_ONCE)]
+    return places.assign(event_id=np.concatenate([np.empty(0, np.int64), *parts]))
 
 
 def event_id(number: int) -> str:
@@ -37,7 +45,7 @@ def insert_rows(db: Connection, table: str, rows: pd.DataFrame, *, ending: str =
         )
 
 
-def _event_numbers(db: Connection, places: pd.DataFrame) -> list[int]:
+def _event_numbers(db: Connection, places: pd.DataFrame) -> Ints:
     # Whole numbers only, so that a band's last decimals do not make another event.
     recording_ids, *columns = np.rint(places.fillna(-1).to_numpy()).astype(np.int64).T.tolist()
     identities = {
@@ -48,5 +56,4 @@ def _event_numbers(db: Connection, places: pd.DataFrame) -> list[int]:
         blake2b(f"{identities[number]} {channel} {start} {stop} {low} {high}".encode(), digest_size=8).digest()
         for number, channel, start, stop, low, high in zip(recording_ids, *columns, strict=True)
     )
-    numbers: list[int] = (np.frombuffer(digests, ">u8") >> 1).tolist()
-    return numbers
+    return np.array(np.frombuffer(digests, ">u8") >> 1, np.int64)

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from sqlite3 import Connection, Cursor
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from harken.store.events import PLACE_COLUMNS
 from harken.store.sets import SEARCHED_COLUMNS
 
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 20_000
 _MEMBER_TYPES = {
     **dict.fromkeys(["position", "event_number"], "int64"),
     **dict(zip(PLACE_COLUMNS, ["int64", "Int64", "int64", "int64", "float64", "float64"], strict=True)),
@@ -22,10 +23,10 @@ _MEMBER_TYPES = {
 def read_members(db: Connection, set_id: int, recording_ids: Sequence[int]) -> pd.DataFrame:
     """The set's rows in those recordings, in order. `verdict` is a person's latest, else the table's own, else ""."""
     cursor = db.execute(
-        f"""SELECT members.position, event_id, events.{", ".join(PLACE_COLUMNS)}, score, label,
+        f"""SELECT position, event_id, {", ".join(PLACE_COLUMNS)}, score, label,
         coalesce(verdicts.verdict, members.verdict, ''), coalesce(fields, '{{}}')
-        FROM members JOIN events ON events.id = event_id LEFT JOIN verdicts USING (event_id, label)
-        WHERE set_id = ? AND members.recording_id IN (SELECT value FROM json_each(?))""",
+        FROM members LEFT JOIN verdicts USING (event_id, label)
+        WHERE set_id = ? AND recording_id IN (SELECT value FROM json_each(?))""",
         [set_id, json.dumps(list(recording_ids))],
     )
     return _frame(cursor, _MEMBER_TYPES).sort_values("position", ignore_index=True).drop(columns="position")
@@ -42,9 +43,11 @@ def _frame(cursor: Cursor, types: Mapping[str, Any]) -> pd.DataFrame:
     texts: dict[str, str] = {}
     while True:
         rows = cursor.fetchmany(_ROWS_AT_ONCE)
-        columns = list(zip(*rows, strict=True)) or [()] * len(types)
+        columns = np.array(rows, object).reshape(-1, len(types)).T
         part = {
-            name: pd.Series(list(map(texts.setdefault, cells, cells)) if kind == "object" else cells, dtype=kind)
+            name: pd.Series(list(map(texts.setdefault, cells, cells)), dtype=kind)
+            if kind == "object"
+            else pd.Series(cells.astype("float64" if kind == "Int64" else kind)).astype(kind)
             for (name, kind), cells in zip(types.items(), columns, strict=True)
         }
         parts.append(pd.DataFrame(part))

@@ -88,9 +88,14 @@ _VERSION_1 = (
     ) WITHOUT ROWID""",
     """CREATE TABLE members (
         set_id INTEGER NOT NULL REFERENCES sets,
-        recording_id INTEGER NOT NULL,  -- the event's, repeated so that counting needs no join
+        recording_id INTEGER NOT NULL REFERENCES recordings,
         position INTEGER NOT NULL,      -- the order of the rows, best first for a search
-        event_id INTEGER NOT NULL REFERENCES events,
+        event_id INTEGER NOT NULL,      -- in `events` only once it has a label, so a set is read without a join
+        channel INTEGER CHECK (channel >= 0),
+        start_sample INTEGER CHECK (start_sample >= 0),
+        stop_sample INTEGER CHECK (stop_sample >= start_sample),
+        low_hz REAL,
+        high_hz REAL,
         label TEXT NOT NULL,
         score REAL,
         verdict TEXT CHECK (verdict IN ('present', 'absent', 'unsure')),  -- the table's own
@@ -98,6 +103,7 @@ _VERSION_1 = (
         PRIMARY KEY (set_id, recording_id, position)
     ) WITHOUT ROWID""",
     "CREATE INDEX members_by_event ON members (event_id)",
+    "CREATE INDEX members_rejected ON members (set_id, recording_id) WHERE verdict = 'absent'",
     """CREATE TABLE labels (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         event_id INTEGER NOT NULL REFERENCES events,

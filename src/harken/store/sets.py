@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from harken.store.events import add_events, insert_rows
+from harken.core.arrays import Ints
+from harken.store.events import insert_rows, numbered_places
 
 SEARCHED_COLUMNS = ["recording_id", "label", "start_tick", "stop_tick"]
 
@@ -32,7 +33,7 @@ class Run:
 class Saved(NamedTuple):
     id: int
     name: str
-    event_numbers: list[int]
+    event_numbers: Ints
 
 
 def save_set(db: Connection, family: str, events: pd.DataFrame, *, run: Run, searched: pd.DataFrame) -> Saved:
@@ -41,7 +42,8 @@ def save_set(db: Connection, family: str, events: pd.DataFrame, *, run: Run, sea
     `events` has a place, `label` and `score`, and maybe `verdict` and `fields`. `searched` has `SEARCHED_COLUMNS`.
     """
     repeated = _repeated(db, family, run, set(searched["recording_id"].tolist()))
-    former = {number for set_id in repeated for number in _delete_set(db, set_id)}
+    for table, column in (("members", "set_id"), ("searched", "set_id"), ("sets", "id")):
+        db.executemany(f"DELETE FROM {table} WHERE {column} = ?", ([set_id] for set_id in repeated))
     taken = {name for (name,) in db.execute("SELECT name FROM sets")}
     free = next(name for n in count(1) if (name := f"{family}-{n}" if n > 1 else family) not in taken)
     name = next(iter(repeated.values()), free)
@@ -50,12 +52,10 @@ def save_set(db: Connection, family: str, events: pd.DataFrame, *, run: Run, sea
         [name, family, run.origin, _add_run(db, run)],
     ).fetchone()
     insert_rows(db, "searched", searched[SEARCHED_COLUMNS].assign(set_id=set_id))
-    numbers = add_events(db, events)
-    members = events.filter(["recording_id", "label", "score", "verdict", "fields"])
-    members = members.assign(set_id=set_id, position=np.arange(len(events)), event_id=numbers)
+    said = {name: events[name].to_numpy() for name in ("label", "score", "verdict", "fields") if name in events}
+    members = numbered_places(db, events).assign(set_id=set_id, position=np.arange(len(events)), **said)
     insert_rows(db, "members", members.sort_values("recording_id", kind="stable"))
-    _drop_unused_events(db, former.difference(numbers))
-    return Saved(set_id, name, numbers)
+    return Saved(set_id, name, members["event_id"].to_numpy(np.int64))
 
 
 def _repeated(db: Connection, family: str, run: Run, covered: set[int]) -> dict[int, str]:
@@ -90,20 +90,3 @@ def _add_run(db: Connection, run: Run) -> int | None:
         "INSERT INTO runs (verb, inputs, parameters, seed, version) VALUES (?, ?, ?, ?, ?)",
         [run.verb, inputs, parameters, str(run.seed), run.version],
     ).lastrowid
-
-
-def _delete_set(db: Connection, set_id: int) -> list[int]:
-    """Returns the events that it held."""
-    former = [number for (number,) in db.execute("SELECT event_id FROM members WHERE set_id = ?", [set_id])]
-    for table, column in (("members", "set_id"), ("searched", "set_id"), ("sets", "id")):
-        db.execute(f"DELETE FROM {table} WHERE {column} = ?", [set_id])
-    return former
-
-
-def _drop_unused_events(db: Connection, numbers: set[int]) -> None:
-    db.execute(
-        """DELETE FROM events WHERE id IN (SELECT value FROM json_each(?))
-        AND NOT EXISTS (SELECT 1 FROM members WHERE event_id = events.id)
-        AND NOT EXISTS (SELECT 1 FROM labels WHERE event_id = events.id)""",
-        [json.dumps(sorted(numbers))],
-    )

@@ -1,6 +1,6 @@
 """The sets of a collection and their sizes, without reading their events."""
 
-from collections import Counter
+import json
 from collections.abc import Container, Sequence
 from pathlib import PurePath
 from sqlite3 import Connection
@@ -49,22 +49,19 @@ def sets_called(db: Connection, names: Sequence[str]) -> list[StoredSet]:
 
 def tally(db: Connection, set_id: int, recording_ids: Container[int]) -> Tally:
     """The size of a set within some recordings."""
-    counts = Counter[str]()
-    for recording_id, n_rows, n_absent in db.execute(
-        """SELECT recording_id, count(*), count(*) FILTER (WHERE verdict = 'absent')
-        FROM members WHERE set_id = ? GROUP BY recording_id""",
-        [set_id],
-    ):
-        if recording_id in recording_ids:
-            counts["rows"] += n_rows
-            counts["rejected"] += n_absent
-    for recording_id, change in db.execute(
-        """SELECT recording_id, (verdicts.verdict = 'absent') - (members.verdict IS 'absent')
-        FROM verdicts CROSS JOIN members INDEXED BY members_by_event USING (event_id, label)
-        WHERE set_id = ? AND verdicts.verdict IS NOT NULL""",
-        [set_id],
-    ):
-        counts["rejected"] += change * (recording_id in recording_ids)
-    covered = db.execute("SELECT DISTINCT recording_id FROM searched WHERE set_id = ?", [set_id])
-    n_covered = sum(recording_id in recording_ids for (recording_id,) in covered)
-    return Tally(counts["rows"] - counts["rejected"], counts["rejected"], n_covered)
+    rows = db.execute("SELECT DISTINCT recording_id FROM searched WHERE set_id = ?", [set_id])
+    covered = [recording_id for (recording_id,) in rows]
+    # Asking for all but a few is far quicker than asking for each.
+    others = json.dumps([recording_id for recording_id in covered if recording_id not in recording_ids])
+    n_rows, n_rejected = db.execute(
+        """WITH others AS (SELECT value FROM json_each(?2)) SELECT
+        (SELECT count(*) FROM members WHERE set_id = ?1)
+        - (SELECT count(*) FROM members WHERE set_id = ?1 AND recording_id IN others),
+        (SELECT count(*) FROM members INDEXED BY members_rejected
+            WHERE set_id = ?1 AND verdict = 'absent' AND recording_id NOT IN others)
+        + (SELECT total((verdicts.verdict = 'absent') - (members.verdict IS 'absent'))
+            FROM verdicts CROSS JOIN members INDEXED BY members_by_event USING (event_id, label)
+            WHERE set_id = ?1 AND verdicts.verdict IS NOT NULL AND recording_id NOT IN others)""",
+        [set_id, others],
+    ).fetchone()
+    return Tally(n_rows - int(n_rejected), int(n_rejected), sum(map(recording_ids.__contains__, covered)))

@@ -15,6 +15,7 @@ from harken.catalogue.events import CLOCK_COLUMNS
 from harken.core.errors import InputError, Problem
 from harken.core.output import PathName
 from harken.core.recordings import Recording
+from harken.core.words import printable
 from harken.formats.cells import as_text, map_cells
 from harken.formats.events import ORIGIN_COLUMNS, Annotations, events_from_frame, read_annotations
 from harken.formats.sources import stem
@@ -23,7 +24,7 @@ from harken.store.metadata import added_folders
 from harken.store.sets import Run, save_set
 from harken.workflows.places import Placed, place_events
 from harken.workflows.references import References, UnknownFileError
-from harken.workflows.registry import printable, register_files
+from harken.workflows.registry import register_files
 from harken.workflows.workspace import Workspace, listed
 
 Tables = PathName | pd.DataFrame | Sequence[PathName | pd.DataFrame] | None

@@ -13,13 +13,13 @@ from harken.audio.walk import find_audio_files
 from harken.core.errors import InputError, Problem
 from harken.core.output import PathName
 from harken.core.recordings import Recording
+from harken.core.words import printable
 from harken.jobs.runner import Pool
 from harken.store import recordings as store
 from harken.store.collection import Collection
 from harken.store.metadata import added_folders, inherit_timezones, save_folder
 from harken.store.recordings import Location
 from harken.store.removals import restore_locations
-from harken.workflows.registry import printable, register_files
 
 COLLECTION_VARIABLE = "HARKEN_COLLECTION"
 DEFAULT_COLLECTION = "harken-collection"
@@ -75,7 +75,7 @@ def gather_recordings(collection: Collection, audio: Sequence[Path], pool: Pool 
             stored = [location for location in store.added_locations(db) if location.removal_id is None]
         gone = _gone(stored)
         names = {location.path: location.name or "" for location in stored if location.path not in gone}
-        locations = register_files(collection, names, pool)
+        locations = _register(collection, names, pool)
         gathered = _account(names, locations, gone=[location for location in stored if location.path in gone])
     if not gathered.held:
         raise nothing_readable(collection, audio, gathered.problems)
@@ -87,7 +87,7 @@ def scan(collection: Collection, audio: Sequence[Path], pool: Pool | None, *, re
     roots = [canonical_path(path) for path in audio]
     walked = [walk_names(root) for root in roots]
     names = {path: name for found in reversed(walked) for path, name in found.items()}  # The first root names a file.
-    locations = register_files(collection, names, pool)
+    locations = _register(collection, names, pool)
     folders = [root for root in roots if root.is_dir()]
     restored = [path for found in walked if restores and all(locations[p].removal_id for p in found) for path in found]
     with collection.writing() as db:
@@ -112,7 +112,7 @@ def rescan(collection: Collection, pool: Pool) -> None:
     seen = scan(collection, outermost, pool, restores=False).locations
     others = [location for location in stored if location.path not in seen and location.removal_id is None]
     gone = _gone(others)
-    register_files(collection, {location.path: location.name for location in others if location.path not in gone}, pool)
+    _register(collection, {location.path: location.name for location in others if location.path not in gone}, pool)
 
 
 def take_stock(collection: Collection) -> Gathered:
@@ -149,6 +149,12 @@ def nothing_readable(collection: Collection, audio: Sequence[Path], problems: Se
         for reason, names in sorted(files.items(), key=lambda item: -len(item[1]))[:_REASONS_SHOWN]
     ]
     return InputError("\n".join([f"No audio could be read in {where}:", *lines]))
+
+
+def _register(collection: Collection, names: Mapping[str, str | None], pool: Pool | None) -> dict[str, Location]:
+    from harken.workflows.registry import register_files  # It loads the decoders, which `status` does not need.
+
+    return register_files(collection, names, pool)
 
 
 def _recording(location: Location, name: str) -> Recording:

@@ -12,14 +12,14 @@ from harken.core.arrays import Ints
 from harken.core.errors import InputError
 from harken.core.recordings import Recording
 from harken.core.spans import to_samples
-from harken.core.words import counted
+from harken.core.words import counted, printable
 from harken.formats.events import events_from_frame
 from harken.store.collection import Collection
 from harken.store.labels import current_verdicts
 from harken.store.recordings import locations_of
 from harken.workflows.ingest import Gathered, canonical_path, walk_names
 from harken.workflows.references import References, UnknownFileError
-from harken.workflows.registry import is_unchanged, printable, register_files
+from harken.workflows.registry import is_unchanged, register_files
 
 OVERRUN_S = 0.05
 """How far an event may end past its recording: tools round times, and disagree on a codec's padding."""
@@ -47,7 +47,7 @@ def place_events(
     `file` becomes the recording's own name, and an end or a band that runs past the recording's is cut there.
     Unless it `needs_audio`, a table none of whose files can be found gets recordings that have none.
     """
-    codes: Ints = table.groupby(["source_table", "file"], sort=False).ngroup().to_numpy(np.int64)
+    codes = np.asarray(table.groupby(["source_table", "file"], sort=False).ngroup(), np.int64)
     firsts = table.drop_duplicates(["source_table", "file"])
     recordings = _recordings(firsts, References(collection, gathered, source), needs_audio=needs_audio)
     shapes = [(one.header.rate_hz, one.header.n_samples, one.header.n_channels) for one in recordings]

@@ -1,16 +1,17 @@
 """Which recording a table means by a cell of its `file` column."""
 
 import os
+import posixpath
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path, PureWindowsPath
 
 from harken.audio.walk import is_audio_name
-from harken.catalogue.joining import endings_of
 from harken.core.errors import InputError
 from harken.core.recordings import Header, Recording
-from harken.formats.names import NameIndex
+from harken.formats.names import NameIndex, endings_of
+from harken.formats.sources import stem
 from harken.store.collection import Collection
 from harken.store.recordings import NO_AUDIO_RATE_HZ, added_locations, recording_without_audio
 from harken.workflows.ingest import Gathered, canonical_path
@@ -37,7 +38,9 @@ class References:
     def recording(self, file: str, *, table: str, is_stem: bool = False) -> Recording:
         """The recording that `file` means in a table."""
         folder = self._folder or Path(table).parent.resolve()
-        for ending in endings_of(file, is_foreign=is_stem):
+        # A table that is named after its recording, as BirdNET's are, gives a path from wherever that tool was run.
+        is_foreign = is_stem or ("/" in file and _stem_of(table) == posixpath.splitext(posixpath.basename(file))[0])
+        for ending in endings_of(file, is_foreign=is_foreign):
             if paths := self._candidates(ending, folder):
                 recording = self._the_one(file, paths)
                 if ending != file and not is_stem:
@@ -114,6 +117,11 @@ class References:
             raise InputError(
                 f"{file} and {earlier} would both be {recording.name}. Name the folder that holds both as the audio."
             )
+
+
+@lru_cache(1)
+def _stem_of(table: str) -> str:
+    return stem(Path(table).name)
 
 
 def _is_file(path: Path | str) -> bool:

@@ -15,7 +15,7 @@ from harken.audio.fingerprint import full_hash
 from harken.audio.probe import probe_file
 from harken.core.errors import UnreadableAudioError
 from harken.core.recordings import Header, Metadata
-from harken.core.words import duration
+from harken.core.words import duration, printable
 from harken.jobs.runner import Pool
 from harken.store import recordings as store
 from harken.store.collection import Collection
@@ -74,11 +74,6 @@ def register_files(
 
 def is_unchanged(location: Location) -> bool:
     return location.stamp == _stamp(location.path)
-
-
-def printable(name: str) -> str:
-    """A file name as valid text, with bytes that are not UTF-8 spelled out so that names stay distinct."""
-    return name if name.isascii() else os.fsencode(name).decode(errors="backslashreplace")
 
 
 def _look_up(collection: Collection, paths: Sequence[str]) -> dict[str, Location]:

@@ -7,13 +7,13 @@ from pathlib import Path
 
 from harken.core.errors import InputError
 from harken.core.output import PathName
-from harken.core.words import some
+from harken.core.words import printable, some
 from harken.store import removals
 from harken.store.metadata import sheet_sources
 from harken.store.recordings import Location, added_locations
 from harken.store.tallies import sets_called
 from harken.workflows.ingest import canonical_path
-from harken.workflows.registry import is_unchanged, printable
+from harken.workflows.registry import is_unchanged
 from harken.workflows.workspace import Audio, Workspace, listed, open_workspace
 
 

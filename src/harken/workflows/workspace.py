@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from harken.core.errors import InputError, Problem
 from harken.core.output import PathName
+from harken.core.words import printable
 from harken.jobs.runner import Pool, Progress
 from harken.store import metadata as store
 from harken.store.collection import Collection
@@ -20,7 +21,6 @@ from harken.store.metadata import StoredSheet
 from harken.store.recordings import last_recording_id
 from harken.workflows import ingest
 from harken.workflows.ingest import Gathered
-from harken.workflows.registry import printable
 
 if TYPE_CHECKING:
     from pandas import DataFrame

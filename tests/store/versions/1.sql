@@ -13,7 +13,6 @@ CREATE TABLE events (
     );
 INSERT INTO "events" VALUES(1193098095123514346,1,NULL,32000,40000,NULL,NULL,NULL);
 INSERT INTO "events" VALUES(1346133910910775017,1,NULL,8000,20000,300.0,900.0,NULL);
-INSERT INTO "events" VALUES(1965663113691912128,4,NULL,123456000,9000000000,NULL,NULL,NULL);
 INSERT INTO "events" VALUES(7039592256862371102,3,NULL,56000,56000,NULL,NULL,NULL);
 CREATE TABLE folders (
         path BLOB PRIMARY KEY,          -- one that was named as AUDIO
@@ -33,9 +32,9 @@ CREATE TABLE labels (
         created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
         CHECK (author IS NOT NULL OR run_id IS NOT NULL)
     );
-INSERT INTO "labels" VALUES(1,1346133910910775017,'label','owl','present',NULL,'tester',NULL,NULL,'2027-01-02T11:51:41.325Z');
-INSERT INTO "labels" VALUES(2,1193098095123514346,'label','owl','absent',NULL,'tester',NULL,NULL,'2027-01-02T11:51:41.325Z');
-INSERT INTO "labels" VALUES(3,7039592256862371102,'label','click','unsure',NULL,'tester',NULL,NULL,'2027-01-02T11:51:41.325Z');
+INSERT INTO "labels" VALUES(1,1346133910910775017,'label','owl','present',NULL,'tester',NULL,NULL,'2027-01-02T11:55:44.473Z');
+INSERT INTO "labels" VALUES(2,1193098095123514346,'label','owl','absent',NULL,'tester',NULL,NULL,'2027-01-02T11:55:44.473Z');
+INSERT INTO "labels" VALUES(3,7039592256862371102,'label','click','unsure',NULL,'tester',NULL,NULL,'2027-01-02T11:55:44.473Z');
 CREATE TABLE locations (
         path BLOB PRIMARY KEY,          -- absolute, as the system's bytes, which need not be valid text
         name TEXT,                      -- what it was added as; NULL if it only served as an example
@@ -46,25 +45,30 @@ CREATE TABLE locations (
         removal_id INTEGER REFERENCES removals,
         CHECK ((recording_id IS NULL) <> (problem IS NULL))
     ) WITHOUT ROWID;
-INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F6A756E6B2E776176','junk.wav',10,1798890700936231942,NULL,'The file is not audio in a format that Harken reads, or its header is damaged.',NULL);
-INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F6E6F7274682F4AC3B8726E2E776176','north/Jørn.wav',960172,1798890700928686266,1,NULL,NULL);
-INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F73657475702E776176','setup.wav',1244,1798890700936063672,2,NULL,1);
-INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F736F7574682F32303231303130355F3232303030302E776176','south/20210105_220000.wav',960044,1798890700935262198,3,NULL,NULL);
+INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F6A756E6B2E776176','junk.wav',10,1798890944105919005,NULL,'The file is not audio in a format that Harken reads, or its header is damaged.',NULL);
+INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F6E6F7274682F4AC3B8726E2E776176','north/Jørn.wav',960172,1798890944099061903,1,NULL,NULL);
+INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F73657475702E776176','setup.wav',1244,1798890944105792256,2,NULL,1);
+INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F736F7574682F32303231303130355F3232303030302E776176','south/20210105_220000.wav',960044,1798890944105192753,3,NULL,NULL);
 CREATE TABLE members (
         set_id INTEGER NOT NULL REFERENCES sets,
-        recording_id INTEGER NOT NULL,  -- the event's, repeated so that counting needs no join
+        recording_id INTEGER NOT NULL REFERENCES recordings,
         position INTEGER NOT NULL,      -- the order of the rows, best first for a search
-        event_id INTEGER NOT NULL REFERENCES events,
+        event_id INTEGER NOT NULL,      -- in `events` only once it has a label, so a set is read without a join
+        channel INTEGER CHECK (channel >= 0),
+        start_sample INTEGER CHECK (start_sample >= 0),
+        stop_sample INTEGER CHECK (stop_sample >= start_sample),
+        low_hz REAL,
+        high_hz REAL,
         label TEXT NOT NULL,
         score REAL,
         verdict TEXT CHECK (verdict IN ('present', 'absent', 'unsure')),  -- the table's own
         fields TEXT,                    -- JSON: the row's other columns
         PRIMARY KEY (set_id, recording_id, position)
     ) WITHOUT ROWID;
-INSERT INTO "members" VALUES(1,1,0,1346133910910775017,'owl',0.75,NULL,'{"note": "loud"}');
-INSERT INTO "members" VALUES(1,1,1,1193098095123514346,'owl',0.5,NULL,'{"note": ""}');
-INSERT INTO "members" VALUES(1,3,2,7039592256862371102,'click',NULL,NULL,'{"note": ""}');
-INSERT INTO "members" VALUES(2,4,0,1965663113691912128,'song',NULL,NULL,NULL);
+INSERT INTO "members" VALUES(1,1,0,1346133910910775017,NULL,8000,20000,300.0,900.0,'owl',0.75,NULL,'{"note": "loud"}');
+INSERT INTO "members" VALUES(1,1,1,1193098095123514346,NULL,32000,40000,NULL,NULL,'owl',0.5,NULL,'{"note": ""}');
+INSERT INTO "members" VALUES(1,3,2,7039592256862371102,NULL,56000,56000,NULL,NULL,'click',NULL,NULL,'{"note": ""}');
+INSERT INTO "members" VALUES(2,4,0,1965663113691912128,NULL,123456000,9000000000,NULL,NULL,'song',NULL,NULL,NULL);
 CREATE TABLE recordings (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         identity TEXT NOT NULL UNIQUE,  -- the fingerprint, plus the full hash if other audio had it first
@@ -93,7 +97,7 @@ CREATE TABLE removals (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
     );
-INSERT INTO "removals" VALUES(1,'2027-01-02T11:51:41.296Z');
+INSERT INTO "removals" VALUES(1,'2027-01-02T11:55:44.461Z');
 CREATE TABLE runs (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         verb TEXT NOT NULL,
@@ -103,8 +107,8 @@ CREATE TABLE runs (
         version TEXT NOT NULL,
         created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
     );
-INSERT INTO "runs" VALUES(1,'import','{"events": "/archive/calls.csv"}','{}','0','0.1.0.dev0','2027-01-02T11:51:41.228Z');
-INSERT INTO "runs" VALUES(2,'import','{"events": "/archive/old.csv"}','{}','0','0.1.0.dev0','2027-01-02T11:51:41.278Z');
+INSERT INTO "runs" VALUES(1,'import','{"events": "/archive/calls.csv"}','{}','0','0.1.0.dev0','2027-01-02T11:55:44.402Z');
+INSERT INTO "runs" VALUES(2,'import','{"events": "/archive/old.csv"}','{}','0','0.1.0.dev0','2027-01-02T11:55:44.442Z');
 CREATE TABLE searched (
         set_id INTEGER NOT NULL REFERENCES sets,
         recording_id INTEGER NOT NULL REFERENCES recordings,
@@ -137,6 +141,7 @@ CREATE TABLE sheets (
 INSERT INTO "sheets" VALUES(1,'/archive/sites.csv','["/archive/cards"]','{"row": [2, 3], "file": ["", ""], "folder": ["north", "south"], "device": ["", ""], "from": ["", ""], "until": ["", ""], "clock_time": ["", ""], "timezone": ["", ""], "site": ["ridge", "river"]}',NULL);
 CREATE INDEX locations_by_recording ON locations (recording_id, name);
 CREATE INDEX members_by_event ON members (event_id);
+CREATE INDEX members_rejected ON members (set_id, recording_id) WHERE verdict = 'absent';
 CREATE INDEX labels_by_event ON labels (event_id);
 CREATE INDEX labels_by_value ON labels (key, value, event_id);
 CREATE VIEW verdicts AS         -- the latest word of any person on each event and label
