@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import accuracy, archive, bank, startup
+from benchmarks import accuracy, archive, bank, collection, scale, startup
 from benchmarks.machine import describe_machine
 
-PARTS = ("startup", "bank", "accuracy", "archive")
+PARTS = ("startup", "bank", "accuracy", "archive", "scale", "collection")
 LEAST_HOURS = 0.1
 
 
@@ -25,6 +25,8 @@ def main() -> None:
             "bank": bank.run,
             "accuracy": lambda: accuracy.run(options.data, work),
             "archive": lambda: archive.run(options.data, options.scratch or work, work, hours=options.hours),
+            "scale": lambda: scale.run(options.data, options.scratch or work, work, hours=options.hours),
+            "collection": lambda: collection.run(work),
         }
         for part in options.only or PARTS:
             parts[part]()
@@ -35,13 +37,13 @@ def _parse() -> Namespace:
     add = parser.add_argument
     data = os.environ.get("HARKEN_DATA") or None
     add("--data", type=_folder, default=data, metavar="DIR", help="the annotated sets (default: $HARKEN_DATA)")
-    add("--hours", type=float, default=10, help="the archive's length; an hour takes 0.7 GB of disk (default: 10)")
+    add("--hours", type=float, default=10, help="the archive's length; an hour takes 1.9 GB of disk (default: 10)")
     add("--only", action="append", choices=PARTS, help="run this part; repeatable (default: all)")
     add("--scratch", type=_folder, metavar="DIR", help="keep the archive here for the next run (default: discard it)")
     options = parser.parse_args()
     if not options.hours >= LEAST_HOURS:
         parser.error(f"--hours must be {LEAST_HOURS} or more")
-    needs_data = {"accuracy", "archive"}.intersection(options.only or PARTS)
+    needs_data = {"accuracy", "archive", "scale"}.intersection(options.only or PARTS)
     if needs_data and not (options.data and (options.data / "birds" / "tasks").is_dir()):
         parser.error("set --data or HARKEN_DATA to the folder of annotated sets, which holds birds/ and the others")
     return options

@@ -9,7 +9,7 @@ from benchmarks.accuracy import MEASURES, measure
 from benchmarks.peers import script
 from benchmarks.peers.templates import correlate
 from benchmarks.recordings import FILE_S, Archive, build_archive
-from benchmarks.searches import Searches, plan_searches
+from benchmarks.searches import INDEX_FILES, Searches, plan_searches
 from benchmarks.tables import print_table
 from benchmarks.timing import Cost, best_times_s
 from harken.jobs.local import usable_cores
@@ -61,7 +61,7 @@ def _search(title: str, searches: Searches, archive: Archive) -> None:
     for name, pick in (("median", median), ("worst", max)):
         cost = Cost(pick([cost.wall_s for cost in seconds]), pick([cost.peak_mb for cost in seconds]))
         rows.append(_row(f"Harken, second search, {name} of {len(seconds)}", cost, peer))
-    index_bytes = sum(path.stat().st_size for path in (searches.collection / "cache").rglob("*") if path.is_file())
+    index_bytes = sum(path.stat().st_size for path in searches.collection.glob(INDEX_FILES))
     note = (
         f"Whole processes on 48 kHz 16-bit WAV. Harken's index is {index_bytes / archive.pcm_bytes:.1%} of the PCM. "
         "The measures are of one task's hits that score 0.5 or more. The archive repeats its clips, the examples' too, "

@@ -1,6 +1,8 @@
 """Searching the archive with each tool, as whole processes."""
 
+import os
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,7 +13,10 @@ from benchmarks.recordings import Archive, in_long_file
 from benchmarks.tasks import draw_examples
 from benchmarks.timing import HARKEN, Cost, run_process
 from harken.jobs.local import usable_cores
+from harken.store.cache import FOLDER_VARIABLE
+from harken.workflows.searching import CHECKPOINT_SUFFIX
 
+INDEX_FILES = "cache/*/*-*"
 N_TASKS = 6
 """One for the first search, and the others for second searches."""
 
@@ -34,9 +39,13 @@ class Searches:
         """Those of the last search."""
         return self.work / "hits.csv"
 
-    def harken(self, task: Path, collection: Path | None = None) -> Cost:
-        options = ["--examples", str(task), "--collection", str(collection or self.collection), "--out", str(self.hits)]
-        return self._run("harken", [HARKEN, "find", self.audio, *options])
+    def harken(self, task: Path, collection: Path | None = None, *, options: Sequence[str] = ()) -> Cost:
+        """With the index that the collection has, but never with what an earlier search found."""
+        collection = collection or self.collection
+        for checkpoint in collection.glob(f"cache/*/*{CHECKPOINT_SUFFIX}"):
+            checkpoint.unlink()
+        places = ["--examples", str(task), "--collection", str(collection), "--out", str(self.hits)]
+        return self._run("harken", [HARKEN, "find", self.audio, *places, *options])
 
     def templates(self, task: Path) -> Cost:
         script = [sys.executable, "-m", "benchmarks.peers.script"]
@@ -49,9 +58,12 @@ class Searches:
                 while file.read(2**24):
                     pass
 
+    def environment(self, tool: str) -> dict[str, str]:
+        return os.environ | {"NUMBA_CACHE_DIR": str(self.work / f"numba-{tool}"), FOLDER_VARIABLE: ""}
+
     def _run(self, tool: str, command: list[str | Path]) -> Cost:
         self.hits.unlink(missing_ok=True)
-        return run_process(command, NUMBA_CACHE_DIR=str(self.work / f"numba-{tool}"))
+        return run_process(command, **self.environment(tool))
 
 
 def plan_searches(archive: Archive, labels: list[str], work: Path) -> tuple[Searches, Searches, Searches]:

@@ -1,12 +1,17 @@
 import threading
 
-import numpy as np
 import pytest
-from threadpoolctl import threadpool_info, threadpool_limits
+from jobs.chores import blas_threads
+from threadpoolctl import threadpool_limits
 
 from harken.core.errors import InputError
-from harken.jobs import runner
-from harken.jobs.runner import IN_FLIGHT_PER_WORKER, run_tasks, usable_cores
+from harken.jobs import local
+from harken.jobs.local import usable_cores
+from harken.jobs.runner import IN_FLIGHT_PER_WORKER, Pool
+
+
+def run(function, tasks, *, workers=None, progress=None, title=""):
+    return Pool(workers, progress=progress).run(function, tasks, title=title)
 
 
 def test_results_come_in_task_order_when_a_later_task_finishes_first():
@@ -18,7 +23,7 @@ def test_results_come_in_task_order_when_a_later_task_finishes_first():
         second_done.set()
         return task * task
 
-    assert list(run_tasks(work, range(50), workers=2)) == [task * task for task in range(50)]
+    assert list(run(work, range(50), workers=2)) == [task * task for task in range(50)]
 
 
 def test_tasks_are_taken_only_as_results_are_consumed():
@@ -31,13 +36,13 @@ def test_tasks_are_taken_only_as_results_are_consumed():
                 yield self.taken
 
     tasks = Counted(range(1000))
-    leads = [tasks.taken - done for done in run_tasks(abs, tasks, workers=3)]
+    leads = [tasks.taken - done for done in run(abs, tasks, workers=3)]
 
-    assert max(leads) == 3 * IN_FLIGHT_PER_WORKER
+    assert max(leads) == 3 * IN_FLIGHT_PER_WORKER - 1
 
 
 def test_an_error_is_raised_in_its_turn():
-    results = run_tasks(lambda task: 6 // task, [1, 2, 0, 3], workers=2)
+    results = run(lambda task: 6 // task, [1, 2, 0, 3], workers=2)
 
     assert [next(results), next(results)] == [6, 3]
     with pytest.raises(ZeroDivisionError):
@@ -59,40 +64,36 @@ def test_ctrl_c_waits_for_no_running_task_and_starts_no_other():
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        list(run_tasks(work, range(100), workers=1, progress=interrupt))
+        list(run(work, range(100), workers=1, progress=interrupt))
 
     assert (started, finished) == ([0, 1], [])
     release.set()
 
 
 def test_blas_has_one_thread_in_a_task_and_its_own_number_after():
-    def blas_threads(_=None):
-        np.ones((2, 2)) @ np.ones((2, 2))
-        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
-
     with threadpool_limits(limits=2, user_api="blas"):
         if blas_threads() != {2}:
             pytest.skip("this BLAS does not let its threads be set")
-        assert list(run_tasks(blas_threads, [0])) == [{1}]
+        assert list(run(blas_threads, [0])) == [{1}]
         assert blas_threads() == {2}
 
 
 def test_progress_hears_of_the_start_and_of_each_task():
     calls = []
-    list(run_tasks(abs, [5, 6], progress=lambda *call: calls.append(call), title="Adding"))
+    list(run(abs, [5, 6], progress=lambda *call: calls.append(call), title="Adding"))
 
     assert calls == [("Adding", 0, 2), ("Adding", 1, 2), ("Adding", 2, 2)]
 
 
 def test_no_workers_is_refused():
     with pytest.raises(InputError, match="1 or more"):
-        list(run_tasks(abs, [1], workers=0))
+        list(run(abs, [1], workers=0))
 
 
 @pytest.mark.parametrize(("quota", "cores"), [("250000 100000\n", 3), ("max 100000\n", 8)])
 def test_a_containers_quota_limits_the_cores(tmp_path, monkeypatch, quota, cores):
     (tmp_path / "cpu.max").write_text(quota)
-    monkeypatch.setattr(runner, "_CPU_QUOTA", tmp_path / "cpu.max")
+    monkeypatch.setattr(local, "_CPU_QUOTA", tmp_path / "cpu.max")
     monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(8)), raising=False)
 
     assert usable_cores() == cores

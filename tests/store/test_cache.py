@@ -4,10 +4,13 @@ import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from harken.core.errors import InputError
 from harken.store.cache import Cache, cache_key, limit_from_environment
@@ -21,22 +24,18 @@ def held(folder):
     return [path.name for path in files(folder)]
 
 
-def test_an_array_comes_back_whole_and_aligned_also_through_pickle(tmp_path):
+def test_an_array_comes_back_whole_and_aligned(tmp_path):
     array = np.arange(600, dtype=np.float32).reshape(20, 30)
     Cache(tmp_path).put("abc", array.data)
 
-    back = np.frombuffer(pickle.loads(pickle.dumps(Cache(tmp_path))).get("abc"), np.float32)
+    back = np.frombuffer(Cache(tmp_path).get("abc"), np.float32)
 
     assert back.flags.aligned
     np.testing.assert_array_equal(back, array.ravel())
 
 
-def test_every_part_of_a_key_matters_but_not_the_order_of_settings():
-    base = {"fingerprint": "f", "channel": 0, "expansion": 1, "settings": {"a": 1, "b": 2}, "version": 1, "piece": 0}
-    changes = {"fingerprint": "g", "channel": 1, "expansion": 10, "settings": {"a": 2}, "version": 2, "piece": 1}
-
-    assert len({cache_key(**base), *(cache_key(**base | {name: value}) for name, value in changes.items())}) == 7
-    assert cache_key(**base) == cache_key(**base | {"settings": {"b": 2, "a": 1}, "expansion": 1.0})
+def test_every_part_of_a_key_matters():
+    assert len({cache_key("f", 1), cache_key("g", 1), cache_key("f", 2), cache_key("f1"), cache_key(1, "f")}) == 5
 
 
 def test_an_entry_cut_anywhere_or_zeroed_is_a_miss(tmp_path):
@@ -122,3 +121,67 @@ def test_the_limit_is_read_in_gigabytes(monkeypatch):
         monkeypatch.setenv("HARKEN_CACHE_GB", wrong)
         with pytest.raises(InputError, match="HARKEN_CACHE_GB"):
             limit_from_environment()
+
+
+@given(limit=st.integers(0, 30_000), sizes=st.lists(st.integers(1, 3_000), max_size=20), n_old=st.integers(0, 9))
+def test_workers_that_know_nothing_of_each_other_fill_the_cache_but_keep_its_limit(limit, sizes, n_old):
+    wanted = {cache_key(number): size for number, size in enumerate(sizes)}
+    with TemporaryDirectory() as name:
+        for number in range(n_old):
+            Cache(Path(name), limit).put(cache_key("old", number), bytes(2_000))
+        for _ in range(2):
+            shelf, lacking = Cache(Path(name), limit).lend(wanted)
+            assert lacking == sorted(set(wanted) - set(held(Path(name))))
+            for key in lacking:
+                pickle.loads(pickle.dumps(shelf)).put(key, bytes(wanted[key]))
+
+            assert sum(path.stat().st_size for path in files(Path(name))) <= limit
+        kept = sum(size + 16 for key, size in wanted.items() if shelf.get(key) is not None)
+        assert kept == sum(sizes) + 16 * len(sizes) or kept > 0.97 * limit - 3_016
+
+
+def test_an_index_that_does_not_fit_leaves_room_for_small_entries(tmp_path):
+    cache = Cache(tmp_path, limit_bytes=50_000)
+    shelf, lacking = cache.lend({cache_key(number): 84 for number in range(1_000)})
+    for key in lacking:
+        shelf.put(key, bytes(84))
+
+    cache.put("abc", bytes(500))
+
+    assert cache.get("abc") is not None
+
+
+def test_a_worker_that_cannot_see_the_cache_makes_no_folder_of_its_own(tmp_path):
+    shelf, _ = Cache(tmp_path / "cache").lend({"abc": 1})
+    shutil.rmtree(tmp_path / "cache")
+
+    shelf.put("abc", b"1")
+
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_what_a_killed_writer_left_is_cleared_away(tmp_path, monkeypatch):
+    def die(*_):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        patch.setattr(Path, "replace", die)
+        Cache(tmp_path).put("abc", b"data")
+    assert len(files(tmp_path)) == 1
+
+    Cache(tmp_path).lend({"abc": 4})
+
+    assert files(tmp_path) == []
+
+
+def test_a_cache_that_is_placed_among_other_files_never_evicts_them(tmp_path, monkeypatch):
+    (tmp_path / "aa").mkdir()
+    (tmp_path / "aa" / "aardvark.wav").write_bytes(bytes(5_000))
+    monkeypatch.setenv("HARKEN_CACHE_DIR", str(tmp_path))
+
+    Cache(tmp_path / "unused", limit_bytes=2_000).put("abc", bytes(1_000))
+
+    assert [path.relative_to(tmp_path).as_posix() for path in files(tmp_path)] == [
+        "aa/aardvark.wav",
+        "harken-cache/ab/abc",
+    ]

@@ -14,6 +14,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
+from harken.jobs.remote import settle_in
+
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _WATCH_S = 0.1
 
@@ -64,6 +66,7 @@ def _serve(parent_id: int) -> None:
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What a library prints must not pass for a reply.
     gc.set_threshold(200_000)  # Importing the numerical libraries would otherwise set off hundreds of collections.
     function = pickle.load(sys.stdin.buffer)
+    settle_in()
     while True:
         replies.write(pickle.dumps(function(pickle.load(sys.stdin.buffer))))
         replies.flush()

@@ -112,9 +112,7 @@ class ClusterCrew:
         paths = b"\0".join(map(os.fsencode, self._reads(task)))  # Dask would look into each item of a list.
         with self._cluster.minding_loss():
             executor = self._cluster.client.get_executor(pure=False, **where)
-            future: Future[Any] = executor.submit(
-                self._entry, edition(), self._function, pickle.dumps(task), paths
-            )
+            future: Future[Any] = executor.submit(self._entry, edition(), self._function, pickle.dumps(task), paths)
         return future
 
     def result(self, done: Future[Any]) -> Any:

@@ -16,10 +16,8 @@ from harken.jobs.child import Child, ChildLostError
 
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 _TRIAL_S = 0.3
-_START_S = 1.0
-"""What it takes a process to import the libraries and load the kernels."""
-_LOCKED_SHARE = 0.4
-"""About this much of a task holds the GIL, so it takes as long on any number of threads."""
+_START_S = 1.5
+"""What it takes a process to import the libraries and load the kernels, with a margin."""
 
 
 def usable_cores() -> int:
@@ -31,10 +29,9 @@ def usable_cores() -> int:
     return cores
 
 
-def processes_pay(left_s: float, workers: int) -> bool:
-    """Whether processes would end work that has `left_s` to go on threads sooner, their start included."""
-    speed_on_threads = 1 / (_LOCKED_SHARE + (1 - _LOCKED_SHARE) / workers)
-    return workers > 1 and left_s * (1 - speed_on_threads / workers) > _START_S
+def processes_pay(left_s: float, busy_share: float) -> bool:
+    """Whether work that has `left_s` to go on threads, which the GIL holds to that share of the time, should move."""
+    return left_s * (1 - busy_share) > _START_S
 
 
 class LocalCrew:
@@ -45,7 +42,7 @@ class LocalCrew:
         self._threads = ThreadPoolExecutor(workers, thread_name_prefix="harken")
         self._children: dict[int, Child] = {}
         self._lock = threading.Lock()
-        self._n_done, self._warm_s = 0, math.inf
+        self._n_done, self._warm_s, self._warm_cpu_s = 0, 0.0, 0.0
         self._has_moved = self._is_stopped = False
 
     def submit(self, task: object) -> Future[Any]:
@@ -54,11 +51,9 @@ class LocalCrew:
     def result(self, done: Future[Any]) -> Any:
         self._n_done += 1
         if self._n_done == self._workers:  # The first tasks also load or compile the kernels.
-            self._warm_s = time.monotonic()
-        elif not self._has_moved and self._n_done >= 2 * self._workers:
-            spent_s = time.monotonic() - self._warm_s
-            left_s = spent_s * (self._n_tasks - self._n_done) / (self._n_done - self._workers)
-            self._has_moved = spent_s >= _TRIAL_S and processes_pay(left_s, self._workers)
+            self._warm_s, self._warm_cpu_s = time.monotonic(), time.process_time()
+        elif not self._has_moved and self._workers > 1 and self._n_done >= 2 * self._workers:
+            self._has_moved = self._should_move()
         return done.result()
 
     def stop(self, *, wait: bool) -> None:
@@ -67,6 +62,12 @@ class LocalCrew:
         for child in self._children.values():
             child.kill()
         self._threads.shutdown(wait=wait, cancel_futures=True)
+
+    def _should_move(self) -> bool:
+        if (spent_s := time.monotonic() - self._warm_s) <= _TRIAL_S:
+            return False
+        left_s = spent_s * (self._n_tasks - self._n_done) / (self._n_done - self._workers)
+        return processes_pay(left_s, (time.process_time() - self._warm_cpu_s) / (spent_s * self._workers))
 
     def _do(self, task: object) -> Any:
         if self._has_moved:

@@ -1,8 +1,10 @@
-"""What a cluster's worker does with a task, and what it must have in common with the coordinator."""
+"""What a worker in another process does with a task, and what it must have in common with the coordinator."""
 
+import ctypes
 import hashlib
 import os
 import pickle
+import sys
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from pathlib import Path
@@ -12,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import harken
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _FUNCTIONS_AT_HAND = 4
 """Several commands may share the workers."""
 
@@ -38,5 +41,14 @@ def perform(function: bytes, task: bytes, paths: Sequence[str]) -> bytes:
 @lru_cache(_FUNCTIONS_AT_HAND)
 def _loaded(pickled: bytes) -> Callable[[Any], Any]:
     function: Callable[[Any], Any] = pickle.loads(pickled)
-    threadpool_limits(limits=1, user_api="blas")  # After the imports that unpickling makes, and for good.
+    settle_in()
     return function
+
+
+def settle_in() -> None:
+    """Make this process a worker for good. It comes after the imports, since it acts on the libraries that are loaded."""
+    threadpool_limits(limits=1, user_api="blas")
+    # Giving each array's pages back to the system, as Dask tells glibc to, makes a search up to three times slower.
+    if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
+        mallopt(_M_MMAP_THRESHOLD, 2**25)
+        mallopt(_M_TRIM_THRESHOLD, 2**26)
