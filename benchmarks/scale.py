@@ -130,5 +130,5 @@ def _growth(once: Searches, tenfold: Searches) -> None:
         }
         for searches, own in zip((once, tenfold), costs, strict=True)
     ]
-    note = f"Whole commands on one-minute files at {growth.LOW_RATE_HZ / 1000:g} kHz: means of {len(once.tasks) - 1} labels."
+    note = f"Whole commands on one-minute files at 16 kHz: means of {len(once.tasks) - 1} labels, one run each."
     print_table("Ten times the hours", note, rows)

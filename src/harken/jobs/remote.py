@@ -46,7 +46,7 @@ def _loaded(pickled: bytes) -> Callable[[Any], Any]:
 
 
 def settle_in() -> None:
-    """Make this process a worker for good. It comes after the imports, since it acts on the libraries that are loaded."""
+    """Make this process a worker for good. It acts on the libraries that are loaded by then."""
     threadpool_limits(limits=1, user_api="blas")
     # Giving each array's pages back to the system, as Dask tells glibc to, makes a search up to three times slower.
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):

@@ -63,7 +63,7 @@ def announce(backlog: Backlog, sweep: Sweep, batches: Sequence[Stretches], pool:
     n_workers, n_cells = pool.count_workers(), sum(int(batch.n_cells.sum()) for batch in batches)
     total_s = (per_byte_s * backlog.n_bytes + per_cell_s * n_cells) / min(n_workers, len(batches))
     if total_s >= _LONG_S:
-        disk = f", and {_size(backlog.n_bytes)} for the index" if backlog.n_bytes >= 1e6 else ""
+        disk = f", and {_size(backlog.n_bytes)} for the index" if backlog.n_pieces >= _FEWEST_PIECES else ""
         logging.getLogger("harken").info(
             f"The search should take about {duration(total_s)} on {counted(n_workers, 'worker')}{disk}. "
             "If it is stopped, the same command goes on from there."
