@@ -149,7 +149,12 @@ def test_a_catalogue_may_give_only_a_date_or_a_year_and_outranks_the_day_of_copy
 
     assert cells(harken.summarize(by="year").table, "year", "recordings") == [["1962", 1], ["1975", 2]]
     assert cells(harken.summarize(by="poet", where="year<1970").table, "poet", "seconds_per_minute") == [["Olson", 6]]
-    assert harken.summarize(where="date>=1975-01-01").recordings == 1
+    assert harken.summarize(where="date>=1975-01-01").recordings == 2
+    assert harken.summarize(where="date<1970").events == 1
+    assert "The filter left out 1 recording whose date is too vague for date>1975-02: '1975'." in (
+        harken.summarize(where="date>1975-02").notes
+    )
+    assert cells(harken.summarize(by="poet,date").table, "date") == [["1975"], ["1975-03-02"], ["spring 1962"]]
 
 
 def test_a_triggered_recording_is_timed_by_its_clock(data):

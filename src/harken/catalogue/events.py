@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from harken.catalogue.fields import TIME_FIELDS, Catalogue
+from harken.catalogue.fields import TIME_FIELDS, Catalogue, Texts
 from harken.catalogue.spans import satisfied
 from harken.catalogue.where import Condition
 from harken.core.arrays import Bools, Ints
@@ -16,7 +16,7 @@ from harken.formats.columns import key
 
 BUILT_IN = ("label", "verdict", "score", "start_s", "end_s", "duration_s", "low_hz", "high_hz", "channel", "set")
 CLOCK_COLUMNS = ("clock_time", "clock_source", "night")
-_PLACE_FIELDS = ("site", "device", "latitude", "longitude")
+PLACE_FIELDS = ("site", "device", "latitude", "longitude")
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +72,12 @@ class Events:
             events = events.take(satisfied(condition, events.values(condition.field)))
         return events
 
+    def of_recordings(self, name: str) -> Texts | None:
+        """A column of the events as a field of the catalogue's rows, if it has one value in each recording."""
+        values, spread = self.fields[name].to_numpy(object), np.full(len(self.catalogue.ids), "", object)
+        spread[self.rows] = values
+        return spread if name not in BUILT_IN and values.any() and (spread[self.rows] == values).all() else None
+
     def reconciled(self, covered: Ints) -> Self:
         """With one meaning for each name, given the catalogue's rows that the events could have lain in.
 
@@ -79,6 +85,7 @@ class Events:
         """
         known = {key(name): name for name in self.catalogue.names}
         own, of_recordings = {}, dict(self.catalogue.fields)
+        has_events, has_clocks = np.isin(covered, self.rows).all(), self.catalogue.clocks.is_known[covered].any()
         for name in self.fields.columns:
             values, twin = self.fields[name].to_numpy(object), known.get(key(name))
             if twin in self.catalogue.fields and (values == self.catalogue.values(twin, self.rows, self.ticks)).all():
@@ -86,12 +93,11 @@ class Events:
             if twin in self.catalogue.sheet_fields:
                 own[f"{name}_in_table"] = self.fields[name]
                 continue
-            own[name] = self.fields[name]
-            spread = np.full(len(self.catalogue.ids), "", object)
-            spread[self.rows] = values
-            if twin is None and (spread[self.rows] == values).all() and (spread[covered] != "").all():
+            is_free = twin is None or (name in TIME_FIELDS and not has_clocks)
+            if is_free and has_events and (spread := self.of_recordings(name)) is not None:
                 of_recordings[name] = spread
-                del own[name]
+            else:
+                own[name] = self.fields[name]
         given = [*self.catalogue.sheet_fields, *(name for name in of_recordings if name not in self.catalogue.fields)]
         given += [twin for name in self.fields.columns if name not in own and (twin := known.get(key(name)))]
         catalogue = replace(self.catalogue, fields=of_recordings, sheet_fields=list(dict.fromkeys(given)))
@@ -105,7 +111,7 @@ class Events:
             nights[catalogue.clocks.is_only_utc[rows] & ("night" not in catalogue.sheet_fields)] = ""
             values = catalogue.clocks.stamps(rows, self.ticks), catalogue.clocks.sources[rows], nights
             columns = dict(zip(CLOCK_COLUMNS, values, strict=True))
-        for name in dict.fromkeys([*_PLACE_FIELDS, *catalogue.sheet_fields]):
+        for name in dict.fromkeys([*PLACE_FIELDS, *catalogue.sheet_fields]):
             if name in catalogue.fields and name not in columns and catalogue.fields[name][rows].any():
                 columns[name] = catalogue.fields[name][rows]
         return columns

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from harken.audio.clocks import clock_in_name, device_in_name
 from harken.catalogue.clocks import DAY_US, HOUR_US, SECOND_US, Clocks, local_start
 from harken.catalogue.joining import Remark, Sheet, Subject, clock_of, join_sheets, zone_named
+from harken.catalogue.where import DATE_PARTS
 from harken.core.arrays import Ints
 from harken.core.errors import InputError
 from harken.core.recordings import Clock
@@ -41,7 +42,6 @@ _CALENDAR: dict[str, tuple[Callable[[Ints], Ints], Callable[[int], str]]] = {
 }
 """How each is counted from the wall clock, and how that count is spelled."""
 TIME_FIELDS = tuple(_CALENDAR)
-_DATE_PARTS = {"year": r"(?<!\d)([12]\d{3})(?!\d)", "month": r"^(\d{4}-\d\d)(?!\d)"}
 
 
 class Held(NamedTuple):
@@ -131,8 +131,8 @@ class Catalogue:
 
     def _given(self, name: str) -> Texts:
         given = self.fields.get(name, np.full(len(self.ids), "", object))
-        if "date" in self.sheet_fields and name in _DATE_PARTS and name not in self.sheet_fields:
-            parts = pd.Series(self.fields["date"]).str.extract(_DATE_PARTS[name])[0].fillna("").to_numpy(object)
+        if "date" in self.sheet_fields and name in DATE_PARTS and name not in self.sheet_fields:
+            parts = pd.Series(self.fields["date"]).str.extract(DATE_PARTS[name])[0].fillna("").to_numpy(object)
             given = np.where(parts != "", parts, given)
         # A clock that stands agrees with the sheet's date, and also tells when midnight passes.
         is_sheets_own = name in self.sheet_fields and name != "date"

@@ -19,6 +19,12 @@ from harken.formats.cells import as_text
 from harken.formats.columns import key
 from harken.formats.dates import parse_date
 
+DATE_PARTS = {
+    "date": r"^(\d{4}-\d\d-\d\d)(?!\d)",
+    "month": r"^(\d{4}-(?:0[1-9]|1[0-2]))(?!\d)",
+    "year": r"(?<!\d)([12]\d{3})(?!\d)",
+}
+"""What can be told from a date as a catalogue gives it, such as "spring 1962"."""
 _OPERATOR = r"==|!=|<=|>=|!~|[=<>~]"
 _CONDITION = re.compile(rf"\s*(\w[\w .()/-]*?)\s*({_OPERATOR})\s*(.*?)\s*", re.DOTALL)
 _OUTSIDE_QUOTES = r"""(?=(?:[^"]*"[^"]*")*[^"]*$)"""
@@ -59,6 +65,14 @@ class Condition:
             codes, distinct = pd.factorize(values)
             return self._holds(np.asarray(distinct, object))[codes]
         return self._holds(values)
+
+    def is_open_for(self, value: str) -> bool:
+        """Whether a date such as 1975 fails only because it is too vague."""
+        first, last = _days(value)
+        if self.field != "date" or first == last != "" or self.holds(np.array([value], object))[0]:
+            return False
+        days = (f"{first[:4]}-{month:02}-{day:02}" for month in range(1, 13) for day in range(1, 32))
+        return not first or bool(self.holds(np.array([day for day in days if first <= day <= last], object)).any())
 
     @property
     def minutes(self) -> set[int]:
@@ -111,7 +125,8 @@ class Condition:
             cells = [value[5:7] if self.field == "month" and len(value) == 7 else value for value in values]
             return np.asarray(compare(np.array(list(map(_number, cells))), bound))
         if self.field in ("date", "night", "month"):  # So that date=2024-05 is all of May.
-            return np.array([value[:1].isdecimal() and compare(value[: len(bound)], bound) for value in values], bool)
+            ends = map(_days, values)
+            return np.array([all(day and compare(day[: len(bound)], bound) for day in two) for two in ends], bool)
         return np.array([value != "" and compare(value, bound) for value in values], bool)
 
     def _bound(self, text: str) -> Any:
@@ -161,6 +176,12 @@ def field_among(name: str, fields: Iterable[str]) -> str:
 def _field_among(name: str, fields: Sequence[str]) -> str | None:
     by_key = {key(field): field for field in reversed(fields)}
     return name if name in fields else by_key.get(key(name)) or by_key.get(_ALIASES.get(key(name), ""))
+
+
+def _days(date: str) -> tuple[str, str]:
+    """The first and the last day that it could mean, as text that sorts. Both are empty if it has no year."""
+    known = next((found[1] for part in DATE_PARTS.values() if (found := re.search(part, date))), "")
+    return (known + "-01-01"[len(known) - 4 :], known + "-12-31"[len(known) - 4 :]) if known else ("", "")
 
 
 def _unquoted(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
 from harken.cli.summaries import closing_lines, more_line
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 _ROWS_SHOWN = 40
 _NIGHTS_SHOWN = 70
+_DAY_OR_NONE = r"(\d{4}-\d\d-\d\d)?"
 _MARKS = {"1": "1", "0": "0", "unsure": "?", "not searched": "-", "not recorded": "."}
 
 
@@ -55,13 +57,14 @@ def export_lines(events: "DataFrame") -> Iterator[str]:
 def summary_lines(summary: "Summary") -> Iterator[str]:
     effort = counted(summary.recordings, "recording") + f" ({duration(summary.hours * 3600)})" * bool(summary.hours)
     yield f"{counted(summary.events, 'event')} of {plain(', '.join(summary.sets))} in {effort}."
-    is_nightly = "present" in summary.table and summary.table[summary.by[-1]].any()
+    is_nightly = summary.is_nightly and summary.table[summary.by[-1]].str.fullmatch(_DAY_OR_NONE).all()
+    is_nightly = is_nightly and summary.table[summary.by[-1]].any()
     yield from ("", *(_presence_lines(summary) if is_nightly else _count_lines(summary)))
     yield from closing_lines(summary.facts())
 
 
 def _count_lines(summary: "Summary") -> Iterator[str]:
-    table = summary.table.drop(columns="present", errors="ignore").dropna(axis="columns", how="all")
+    table = summary.table.dropna(subset="events").dropna(axis="columns", how="all")
     table = table if "unsure" not in table or table["unsure"].any() else table.drop(columns="unsure")
     if len(table):
         rows = [[_cell(value) for value in row] for row in table.head(_ROWS_SHOWN).to_numpy(object)]
@@ -70,8 +73,8 @@ def _count_lines(summary: "Summary") -> Iterator[str]:
 
 
 def _presence_lines(summary: "Summary") -> Iterator[str]:
-    places = [name for name in summary.presence.columns if not name[:1].isdecimal()]
-    nights = summary.presence.columns.drop(places)[:_NIGHTS_SHOWN]
+    places = summary.presence_fields
+    nights = _busiest_run(summary)
     rows = [
         [*(_cell(row[name]) for name in places), "".join(_MARKS.get(row[night], ".") for night in nights)]
         for row in summary.presence.head(_ROWS_SHOWN).to_dict("records")
@@ -81,7 +84,19 @@ def _presence_lines(summary: "Summary") -> Iterator[str]:
     yield from more_line(len(summary.presence), "--out FILE.csv has them all", _ROWS_SHOWN)
     yield from ("", "1 present   0 absent   ? unsure   - not searched   . not recorded")
     if len(nights) < summary.presence.shape[1] - len(places):
-        yield f"The {summary.by[-1]}s go on to {summary.presence.columns[-1]}. --out FILE.csv has them all."
+        first, last = summary.presence.columns[[len(places), -1]]
+        yield f"The {summary.by[-1]}s run from {first} to {last}. --out FILE.csv has them all."
+
+
+def _busiest_run(summary: "Summary") -> list[str]:
+    """Nights that follow one another, since marks have no dates. A stray clock must not crowd out the survey."""
+    table = summary.presence.iloc[:, len(summary.presence_fields) :]
+    sizes = (table != "not recorded").sum()
+    used = {date.fromisoformat(str(night)): size for night, size in sizes.items() if size}
+    steps = [timedelta(days=n) for n in range(_NIGHTS_SHOWN)]
+    first = max(used, key=lambda night: sum(used.get(night + step, 0) for step in steps))
+    last = max(night for night in used if night <= first + steps[-1])
+    return [str(first + step) for step in steps if first + step <= last]
 
 
 def _holdings(status: "Status") -> str:

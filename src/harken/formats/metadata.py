@@ -22,6 +22,13 @@ KEYS = ("file", "folder", "device")
 OWN_COLUMNS = ("row", *KEYS, "from", "until", "clock_time", "timezone")
 """The columns of every sheet that was read. The rest are fields."""
 
+# Events, summaries and the table of recordings have columns of these names, which would hide the sheet's.
+_TAKEN = (
+    *OWN_COLUMNS,
+    *("label", "verdict", "score", "start_s", "end_s", "duration_s", "low_hz", "high_hz", "channel", "set"),
+    *("event_id", "clock_source", "rate_hz", "path", "events", "unsure", "recordings", "present"),
+)
+
 # Of several columns that fit, the one named first is taken, and the others stay fields.
 _NAMES = {
     "file": "file filepath filename audiofile audiofilename soundfile path recording audio",
@@ -109,6 +116,6 @@ def _renamed(fields: dict[str, Any], source: str) -> dict[str, Any]:
     typed: dict[str, str] = {}
     for name in fields:
         plain = "_".join(words(name)) or "field"
-        if (first := typed.setdefault(f"{plain}_field" if plain in OWN_COLUMNS else plain, name)) != name:
+        if (first := typed.setdefault(f"{plain}_field" if plain in _TAKEN else plain, name)) != name:
             raise InputError(f"{source}: both {first!r} and {name!r} would be the field {plain}. Rename one.")
     return {plain: fields[name] for plain, name in typed.items()}

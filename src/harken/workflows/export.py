@@ -16,6 +16,7 @@ from harken.formats.export import check_export, write_events
 from harken.store.events import event_id
 from harken.workflows.clips import check_clip_folder, write_clips
 from harken.workflows.imports import Tables, read_tables
+from harken.workflows.inputs import inputs_of
 from harken.workflows.selection import select_events
 from harken.workflows.workspace import Audio, Options, open_workspace
 
@@ -44,7 +45,7 @@ def export(
     _check_out(out, format, [file for source in sources for file in source.files])
     with open_workspace(audio, purpose="look", **options) as workspace:
         selection = select_events(workspace, sources, set)
-        _check_out(out, format, selection.inputs)
+        _check_out(out, format, inputs_of(workspace, out))
         chosen, written = selection.survey.events, list[Path]()
         table = event_table(chosen)
         if out is not None and format == CLIPS:

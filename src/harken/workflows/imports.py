@@ -19,7 +19,7 @@ from harken.core.words import printable
 from harken.formats.cells import as_text, map_cells
 from harken.formats.events import ORIGIN_COLUMNS, Annotations, events_from_frame, read_annotations
 from harken.formats.sources import stem
-from harken.store.events import EVENT_ID, PLACE_COLUMNS
+from harken.store.events import EVENT_ID
 from harken.store.metadata import added_folders
 from harken.store.sets import Run, save_set
 from harken.workflows.places import Placed, place_events
@@ -29,7 +29,7 @@ from harken.workflows.workspace import Workspace, listed
 
 Tables = PathName | pd.DataFrame | Sequence[PathName | pd.DataFrame] | None
 
-_NOT_FIELDS = [*ORIGIN_COLUMNS, *PLACE_COLUMNS, "file", "start_s", "end_s", "label", "score", "verdict"]
+_NOT_FIELDS = [*ORIGIN_COLUMNS, "file", "start_s", "end_s", "label", "low_hz", "high_hz", "channel", "score", "verdict"]
 
 
 class Source(NamedTuple):
@@ -85,7 +85,9 @@ def _prepare(workspace: Workspace, source: Source) -> tuple[str, pd.DataFrame, R
     _adopt(workspace, [one for one in named.values() if one.id not in workspace.gathered.held], path)
     covered = set(named) if annotations.is_per_recording else set(named) | _around(workspace, list(named.values()))
     searched = pd.DataFrame({"recording_id": sorted(covered), "label": "", "start_tick": 0, "stop_tick": None})
-    events = placed.events.assign(verdict=placed.events["verdict"].replace("", None), fields=_fields(placed))
+    events = placed.events.assign(
+        verdict=placed.events["verdict"].replace("", None), fields=_fields(annotations.events, placed)
+    )
     if path is None:
         origin = hashlib.sha256(annotations.events.to_csv().encode()).hexdigest()
         return "table", events, Run("import", f"python:{origin}", {}, {}, 0, __version__), searched
@@ -137,9 +139,9 @@ def _around(workspace: Workspace, named: Sequence[Recording]) -> set[int]:
     return {number for number, (_, at) in workspace.gathered.held.items() if at.path.startswith(about)}
 
 
-def _fields(placed: Placed) -> "np.typing.NDArray[np.object_] | None":
+def _fields(table: pd.DataFrame, placed: Placed) -> "np.typing.NDArray[np.object_] | None":
     """Each row's other columns as JSON, without those that Harken wrote and will work out again."""
-    fields = placed.events.drop(columns=_NOT_FIELDS)
+    fields = table.drop(columns=_NOT_FIELDS)
     if "clock_source" in fields and all(one.has_audio for one in placed.recordings.values()):
         fields = fields.drop(columns=list(CLOCK_COLUMNS), errors="ignore")
     fields = pd.DataFrame({name: map_cells(fields[name], as_text) for name in fields})

@@ -190,7 +190,8 @@ def _account(
     shown = _distinct({location.path: location.name or "" for location in kept} | dict(names))
     held, problems = _sort_out({path: shown[path] for path in names} if kept else shown, locations)
     paths, strays = {name: path for path, name in shown.items()}, set[str]()
-    for location in gone:
+    # The copy that stood for a recording still does when all have gone.
+    for location in sorted(gone, key=lambda at: (True,) if at.is_stray else (False, len(at.name or ""), at.name or "")):
         if location.recording_id is not None and location.recording_id not in held:
             name = shown.get(location.path, location.name or "")
             if location.is_stray:

@@ -2,8 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -21,14 +20,16 @@ from harken.store.tallies import StoredSet, sets_called, stored_sets, tally
 from harken.workflows.imports import Source, import_tables
 from harken.workflows.workspace import Workspace, listed
 
+_NO_SET = StoredSet(-1, "", "", "", "")
+
 
 @dataclass(frozen=True, slots=True)
 class Selection:
     sets: list[StoredSet]
     survey: Survey
+    by_set: Survey
+    """The same, but an event that several sets hold stands once for each."""
     notes: list[str]
-    inputs: list[Path]
-    """The files that no output may replace."""
 
 
 def select_events(workspace: Workspace, sources: Sequence[Source], names: str | Sequence[str] | None) -> Selection:
@@ -42,18 +43,16 @@ def select_events(workspace: Workspace, sources: Sequence[Source], names: str | 
     survey, notes = survey_of(workspace, sets)
     if not len(survey.recorded.rows):
         raise nothing_left(workspace, survey.events.catalogue)
-    table = survey.events.table
+    table, by_set = survey.events.table, survey
     # An event that stands in two sets is one. Within a set it may stand twice, as on two tiers.
     if len(sets) > 1:
         is_first = table["set"] == table.groupby(["event_number", "label"], sort=False)["set"].transform("first")
-        survey = Survey(survey.events.take(is_first.to_numpy()), survey.recorded, survey.searched)
+        survey = replace(survey, events=survey.events.take(is_first.to_numpy()))
         if (survey.events.table.groupby(["row", "label"])["set"].nunique() > 1).any():
             notes.append(
                 "Several sets have a label in one recording. A sound that they place differently counts twice."
             )
-    origins = [Path(one.origin) for one in sets if one.verb == "import"]
-    files = [file for source in sources for file in source.files]
-    return Selection(sets, survey, notes, [*workspace.inputs, *origins, *files])
+    return Selection(sets, survey, by_set, notes)
 
 
 def survey_of(workspace: Workspace, sets: Sequence[StoredSet]) -> tuple[Survey, list[str]]:
@@ -61,7 +60,7 @@ def survey_of(workspace: Workspace, sets: Sequence[StoredSet]) -> tuple[Survey, 
     catalogue, rows = workspace.catalogue, workspace.rows
     with workspace.collection.reading() as db:
         members = [read_members(db, one.id, list(workspace.gathered.held)) for one in sets]
-        searched = pd.concat([read_searched(db, one.id) for one in sets] or [read_searched(db, -1)])
+        searched = pd.concat([read_searched(db, one.id).assign(set=one.name) for one in sets or [_NO_SET]])
         table = pd.concat(members or [read_members(db, -1, [])], ignore_index=True)
     table["set"] = np.repeat(np.array([one.name for one in sets], object), [len(part) for part in members])
     searched = searched.assign(row=catalogue.rows_of(searched["recording_id"]))
@@ -69,10 +68,12 @@ def survey_of(workspace: Workspace, sets: Sequence[StoredSet]) -> tuple[Survey, 
     events = Events.of(catalogue, table, _unpacked(table.pop("fields"))).reconciled(searched["row"].to_numpy(np.int64))
     conditions = [condition.among(events.names) for condition in workspace.conditions]
     of_time = [condition for condition in conditions if condition.field not in events.own_names]
+    for one in conditions:
+        if one.field in ("set", "label") and one.field not in events.fields:
+            searched = searched[(searched[one.field] == "") | one.holds(searched[one.field].to_numpy(object))]
     spans = {
-        str(label): _spans(part, catalogue).where(events.catalogue, of_time)
-        for label, part in searched.groupby("label")
-        if not label or all(one.holds(np.array([label], object)) for one in conditions if one.field == "label")
+        (str(name), str(label)): _spans(part, catalogue).where(events.catalogue, of_time)
+        for (name, label), part in searched.groupby(["set", "label"])
     }
     recorded = Spans.whole(catalogue, rows).where(events.catalogue, of_time)
     notes = undated_notes(events.catalogue, rows, of_time) + _idle_notes(events, conditions)
@@ -80,9 +81,16 @@ def survey_of(workspace: Workspace, sets: Sequence[StoredSet]) -> tuple[Survey, 
 
 
 def undated_notes(catalogue: Catalogue, rows: Ints, conditions: Sequence[Condition]) -> list[str]:
-    name = next((condition.field for condition in conditions if condition.field in TIME_FIELDS), None)
-    n_undated = int((catalogue.values(name, rows, np.zeros_like(rows), needs_zone=False) == "").sum()) if name else 0
-    return [f"The filter left out {counted(n_undated, 'recording')} whose {name} is not known."] * bool(n_undated)
+    notes = []
+    for condition in (one for one in conditions if one.field in TIME_FIELDS and one.value):
+        name = condition.field
+        counts = pd.Series(catalogue.values(name, rows, np.zeros_like(rows), needs_zone=False)).value_counts()
+        if n_undated := int(counts.get("", 0)):
+            notes.append(f"The filter left out {counted(n_undated, 'recording')} whose {name} is not known.")
+        if vague := [value for value in counts.index if value and condition.is_open_for(value)]:
+            n_vague = counted(int(counts[vague].sum()), "recording")
+            notes.append(f"The filter left out {n_vague} whose {name} is too vague for {condition}: {some(vague)}.")
+    return list(dict.fromkeys(notes))
 
 
 def nothing_left(workspace: Workspace, catalogue: Catalogue) -> InputError:

@@ -10,6 +10,7 @@ from harken.core.errors import Problem, as_records
 from harken.core.output import PathName, check_table_outputs
 from harken.store.metadata import sheet_sources
 from harken.store.tallies import StoredSet, Tally, sets_called, stored_sets, tally
+from harken.workflows.inputs import inputs_of
 from harken.workflows.workspace import Audio, Options, Workspace, listed, open_workspace
 
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ def _status(
     tables = [file for source in sources for file in source.files]
     check_table_outputs(out, report, tables)
     with open_workspace(audio, purpose="rescan" if is_rescan else "look", **options) as workspace:
-        check_table_outputs(out, report, workspace.inputs)
+        check_table_outputs(out, report, inputs_of(workspace, out))
         if sources:
             names = [*import_tables(workspace, sources), *listed(names)]
         else:
@@ -143,7 +144,7 @@ def _measure(workspace: Workspace, sets: "Sequence[StoredSet]") -> Status:
     with workspace.collection.reading() as db:
         sizes, sheets = {one: tally(db, one.id, held) for one in sets}, sheet_sources(db)
     if filtered:
-        hours, (names, verdicts) = audio_hours(*filtered), (survey.events.values(name) for name in ("set", "verdict"))
+        hours, (names, verdicts) = audio_hours(*filtered), (survey.events.table[name] for name in ("set", "verdict"))
         for one, size in sizes.items():
             n_rejected = int((verdicts[names == one.name] == "absent").sum())
             sizes[one] = Tally(int((names == one.name).sum()) - n_rejected, n_rejected, size.recordings)

@@ -1,12 +1,14 @@
 """The filter, for tables that are scored without being imported."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
-from harken.catalogue.events import BUILT_IN, Events
+from harken.catalogue.events import BUILT_IN, PLACE_FIELDS, Events
 from harken.catalogue.fields import Catalogue, Held
-from harken.catalogue.where import parse_where
+from harken.catalogue.where import Condition, parse_where
 from harken.core.errors import InputError
 from harken.core.output import PathName
 from harken.core.spans import to_samples
@@ -30,6 +32,7 @@ def filter_scored(
     catalogue, ids = _catalogue(dict(files.to_numpy().tolist()), collection)
     found, true = (_events(catalogue, table, ids) for table in (hits, truth))
     conditions = [condition.among([*true.names, *found.names]) for condition in parse_where(where)]
+    found, true = _lent(true, found, conditions), _lent(found, true, conditions)
     kept = [
         events.where([one for one in conditions if _can_judge(events, one.field)]).table.index
         for events in (found, true)
@@ -38,6 +41,20 @@ def filter_scored(
         raise InputError(f"No true event has {' and '.join(map(str, conditions))}.")
     verdicts = truth["verdict"].where(truth.index.isin(kept[1]) | (truth["verdict"] == "absent"), "unsure")
     return hits.loc[kept[0]], truth.assign(verdict=verdicts)
+
+
+def _lent(lender: Events, events: Events, conditions: Sequence[Condition]) -> Events:
+    """`events` with the other table's columns that describe recordings, or only one side would be filtered."""
+    fields = events.fields
+    for name in (one.field for one in conditions if one.field in lender.fields and one.field not in events.names):
+        if (spread := lender.of_recordings(name)) is not None and np.isin(events.rows, lender.rows).all():
+            fields = fields.assign(**{name: spread[events.rows]})
+        elif spread is not None and name in PLACE_FIELDS:
+            raise InputError(
+                f"Only one of the tables has a {name}, and it lacks some of the other's recordings. "
+                f"Name a --collection that knows the {name} of each, or give both tables that column."
+            )
+    return replace(events, fields=fields)
 
 
 def _can_judge(events: Events, name: str) -> bool:

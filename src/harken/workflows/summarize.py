@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from harken import __version__
-from harken.catalogue.counts import Survey, count_by, presence_by, widened
+from harken.catalogue.counts import MEASURES, Survey, count_by, presence_by, widened
 from harken.catalogue.fields import TIME_FIELDS
 from harken.catalogue.overview import place_field
 from harken.catalogue.where import field_among
@@ -20,6 +20,7 @@ from harken.core.output import PathName, check_table_outputs
 from harken.core.words import counted
 from harken.formats.export import write_table
 from harken.workflows.imports import Tables, read_tables
+from harken.workflows.inputs import inputs_of
 from harken.workflows.selection import Selection, select_events
 from harken.workflows.workspace import Audio, Options, listed, open_workspace
 
@@ -50,10 +51,22 @@ class Summary:
     def duration_s(self) -> float:
         return float(self.table["duration_s"].sum())
 
+    @property
+    def is_nightly(self) -> bool:
+        """Whether `table` has every night, with the column `present`."""
+        return "present" in self.table and "present" not in self.by
+
+    @property
+    def presence_fields(self) -> list[str]:
+        """The first columns of `presence`, which name its rows."""
+        return _presence_fields(self._survey, self.by)[:-1]
+
     @cached_property
     def presence(self) -> pd.DataFrame:
         by = _presence_fields(self._survey, self.by)
-        table = widened(self.table if by == self.by and "present" in self.table else presence_by(self._survey, by), by)
+        table = widened(self.table if by == self.by and self.is_nightly else presence_by(self._survey, by), by)
+        if table.empty and self._survey.events.catalogue.clocks.is_known[self._survey.recorded.rows].any():
+            raise InputError(f"There are no events, so there are no rows by {' and '.join(by[:-1])}.")
         if table.empty:
             raise InputError("No recording has a clock time, so there are no nights. Give times with --metadata.")
         return table
@@ -88,8 +101,8 @@ def summarize(
     check_table_outputs(out, report, [file for source in sources for file in source.files])
     with open_workspace(audio, purpose="look", **options) as workspace:
         selection = select_events(workspace, sources, set)
+        check_table_outputs(out, report, inputs_of(workspace, out))
         problems, conditions = workspace.all_problems(), workspace.conditions
-    check_table_outputs(out, report, selection.inputs)
     summary = _summary(selection, listed(by), problems, is_presence=format == PRESENCE)
     table = summary.presence if format == PRESENCE else summary.table
     if out is not None:
@@ -102,18 +115,15 @@ def summarize(
 
 
 def _summary(selection: Selection, asked: Sequence[str], problems: list[Problem], *, is_presence: bool) -> Summary:
-    survey = selection.survey
-    names = survey.events.names
+    names = selection.survey.events.names
     parts = [part.strip() for text in asked for part in ([text] if text in names else text.split(","))]
     by = list(dict.fromkeys(field_among(part, names) for part in parts))
+    survey = selection.by_set if "set" in by else selection.survey
+    if is_presence and (others := [name for name in by if name in TIME_FIELDS and name not in _PERIODS]):
+        raise InputError(f"--format presence has a column for each night or date, so it cannot be by {others[0]}.")
     by = _presence_fields(survey, by) if is_presence else by or ["label"]
-    period, *_ = [name for name in by if name in TIME_FIELDS] or [""]
-    # By site and night, a night without a row would be taken for one without the sound.
-    if len(by) > 1 and period in _PERIODS and sum(name in TIME_FIELDS for name in by) == 1:
-        by = [*(name for name in by if name != period), period]
-        is_grid = period not in survey.events.own_names
-    else:
-        is_grid = False
+    is_grid = is_presence or _is_nightly(survey, by)
+    by = sorted(by, key=_PERIODS.__contains__) if is_grid else by
     table = presence_by(survey, by) if is_grid else count_by(survey, by)
     effort = survey.effort
     hours = float(effort.durations_s(survey.events.catalogue).sum() / 3600)
@@ -122,11 +132,22 @@ def _summary(selection: Selection, asked: Sequence[str], problems: list[Problem]
     return Summary(table, by, sets, len(np.unique(effort.rows)), hours, problems, notes, survey)
 
 
+def _is_nightly(survey: Survey, by: Sequence[str]) -> bool:
+    """By site and night, a night without a row would be taken for one without the sound.
+
+    That holds for recorders. The dates of a catalogue, or of the events' own column, have no nights between them.
+    """
+    events, periods = survey.events, [name for name in by if name in TIME_FIELDS]
+    if len(by) < 2 or len(periods) != 1 or periods[0] not in _PERIODS or periods[0] in events.own_names:
+        return False
+    return bool(events.catalogue.clocks.is_known[survey.recorded.rows].any())
+
+
 def _presence_fields(survey: Survey, by: Sequence[str]) -> list[str]:
     """The rows are the other fields, or the site; and the label where there are several, lest one pass for all."""
     places = [name for name in by if name not in TIME_FIELDS and name != "label"]
     places = places or [place_field(survey.events.catalogue, survey.recorded)]
-    label = ["label"] * ("label" in by or len(survey.labels) > 1)
+    label = ["label"] * (len(survey.labels) > (0 if "label" in by else 1))
     return [*places, *label, "date" if "date" in by else "night"]
 
 
@@ -169,7 +190,7 @@ def _write_report(summary: Summary, path: Path, where: str) -> None:
     write_summary_report(
         path,
         by=summary.by,
-        table=summary.table.dropna(subset="events").drop(columns="present", errors="ignore"),
+        table=summary.table.dropna(subset="events")[[*summary.by, *MEASURES]],
         presence=presence,
         activity=activity,
         settings=settings,
