@@ -28,6 +28,7 @@ def kept(text, values):
         ("site~NOR", SITES, ["north", "North"]),
         ("site!~r", SITES, ["south", "2", "10", "2.0", "a..b", ""]),
         ("site=2", SITES, ["2", "2.0"]),
+        ("plot=1.1", ["1.1", "1.10"], ["1.1"]),
         ("site>3", SITES, ["10"]),
         ("site=a..b", SITES, ["a..b"]),
         ("site=", SITES, [""]),

@@ -184,6 +184,14 @@ def test_each_card_may_bring_its_own_sheet_for_the_same_names():
     assert field("site", "north") == {"1.wav": "north"}
 
 
+def test_a_renamed_folder_keeps_its_fields_unless_the_sheet_knows_the_new_name():
+    wav("cards/a/1.wav"), wav("cards/b/2.wav")
+    harken.add("cards", metadata=write("s.csv", "folder,site", "c,lake", "a,ridge", "b,river"))
+    Path("cards/a").rename("cards/old"), Path("cards/b").rename("cards/c")
+
+    assert field("site", "cards") == {"c/2.wav": "lake", "old/1.wav": "ridge"}
+
+
 def test_a_corrected_sheet_replaces_itself():
     harken.add(wav("a.wav"), metadata=write("s.csv", "file,sight", "a.wav,x"))
     status = harken.add(metadata=write("s.csv", "file,site", "a.wav,y"))

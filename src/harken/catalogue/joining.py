@@ -17,6 +17,7 @@ from harken.formats.names import NameIndex, endings_of
 
 _NOT_FIELDS = ("row", "file", "folder", "from", "until")
 _BY_DEVICE, _BY_FOLDER, _BY_FILE = range(3)
+_DEEPEST = 10_000
 
 zone_named = cache(parse_zone)
 
@@ -189,16 +190,20 @@ class _Join:
 
     @cached_property
     def _folders(self) -> dict[tuple[str, ...], list[tuple[int, list[int]]]]:
-        """For every run of folder names, how deep it ends and the recordings below it."""
+        """For every run of folder names, how deep it ends and the recordings below it.
+
+        The folder in which a recording first lay counts too, so that renaming it loses nothing, but for less.
+        """
         inside = defaultdict(list)
         for at, subject in enumerate(self._subjects):
-            inside[subject.paths[0].rpartition(os.sep)[0]].append(at)
+            for age, path in enumerate(subject.paths):
+                inside[path.rpartition(os.sep)[0], age].append(at)
         runs = defaultdict(list)
-        for folder, rows in inside.items():
+        for (folder, age), rows in sorted(inside.items(), key=lambda item: -item[0][1]):
             parts = _folded_parts(folder)
             for stop in range(1, len(parts) + 1):
                 for start in range(stop):
-                    runs[parts[start:stop]].append((stop, rows))
+                    runs[parts[start:stop]].append((stop - age * _DEEPEST, rows))
         return runs
 
     @cached_property

@@ -121,6 +121,8 @@ class Condition:
             if isinstance(bound, str):
                 raise InputError(f"{self.field} is a number, but --where {self} compares it with {text!r}.")
             return np.asarray(compare(values, bound))
+        if sign == "=" and not isinstance(bound, str) and not bound.is_integer():
+            return np.asarray(values == text)  # Plots 1.1 and 1.10 are two.
         if not isinstance(bound, str):
             cells = [value[5:7] if self.field == "month" and len(value) == 7 else value for value in values]
             return np.asarray(compare(np.array(list(map(_number, cells))), bound))
