@@ -12,8 +12,6 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-import harken
-
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _FUNCTIONS_AT_HAND = 4
 """Several commands may share the workers."""
@@ -22,10 +20,10 @@ _FUNCTIONS_AT_HAND = 4
 @cache
 def edition() -> str:
     """The version, and a hash of the code: two checkouts of one version may give different results."""
-    digest, root = hashlib.blake2b(digest_size=4), Path(harken.__file__).parent
+    digest, root = hashlib.blake2b(digest_size=4), Path(__file__).parents[1]
     for name in sorted(path.as_posix() for kind in ("py", "json") for path in root.rglob(f"*.{kind}")):
         digest.update(Path(name).read_bytes())
-    return f"{harken.__version__} ({digest.hexdigest()})"
+    return f"{sys.modules['harken'].__version__} ({digest.hexdigest()})"
 
 
 def can_read(path: str) -> bool:
