@@ -34,6 +34,7 @@ class Example:
     channel: int | None = None
     low_hz: float = math.nan
     high_hz: float = math.nan
+    label: str = ""
 
 
 @dataclass(frozen=True, slots=True)
