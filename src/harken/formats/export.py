@@ -1,7 +1,7 @@
 """Writing tables for people and for other tools."""
 
 import csv
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +36,7 @@ _ENDINGS = {
 }
 _FOLDER_SUFFIXES = {"audacity": ".labels", "textgrid": ".textgrids"}
 _ROWS_AT_ONCE = 50_000
-_TIME_DECIMALS = dict.fromkeys(["start_s", "end_s"], 7)  # A twentieth of a sample at 500 kHz.
+TIME_DECIMALS = dict.fromkeys(["start_s", "end_s"], 7)  # A twentieth of a sample at 500 kHz.
 
 
 def output_format(path: Path, format: str | None = None) -> str:
@@ -77,7 +77,7 @@ def write_events(
     if format in ("audacity", "textgrid", "birdnet") and "verdict" in events:
         events = events[events["verdict"] != "absent"]  # These have no verdict, so the rows would pass for present.
     if FORMATS[format] in _TABLE_FORMATS:
-        events = events.round(_TIME_DECIMALS)
+        events = events.round(TIME_DECIMALS)
         write_table(birdnet.as_results(events) if format == "birdnet" else events, path)
         return [path]
     if unknown := set(events["file"].unique()) - set(durations_s):
@@ -102,19 +102,22 @@ def write_table(frame: pd.DataFrame, path: Path) -> None:
             _write_delimited(frame, partial, separator="," if format == "csv" else "\t")
 
 
+def inert_rows(frame: pd.DataFrame) -> Iterator[tuple[Any, ...]]:
+    """The cells as a delimited table holds them."""
+    for start in range(0, len(frame), _ROWS_AT_ONCE):
+        columns = (column for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items())
+        cells = [
+            (map_cells(column, inert) if column.dtype.kind == "O" else column).to_numpy(object, na_value="").tolist()
+            for column in columns
+        ]
+        yield from zip(*cells, strict=True)
+
+
 def _write_delimited(frame: pd.DataFrame, path: Path, *, separator: str) -> None:
     with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
         writer = csv.writer(file, delimiter=separator, lineterminator="\n")
         writer.writerow(map(inert, frame.columns))
-        for start in range(0, len(frame), _ROWS_AT_ONCE):
-            columns = (column for _, column in frame.iloc[start : start + _ROWS_AT_ONCE].items())
-            cells = [
-                (map_cells(column, inert) if column.dtype.kind == "O" else column)
-                .to_numpy(object, na_value="")
-                .tolist()
-                for column in columns
-            ]
-            writer.writerows(zip(*cells, strict=True))
+        writer.writerows(inert_rows(frame))
 
 
 def _write_per_recording(events: pd.DataFrame, path: Path, format: str, durations_s: Mapping[str, float]) -> list[Path]:

@@ -1,7 +1,7 @@
 """Which events get a card. Their number is bounded, so the size of a report does not follow the number of hits."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ from harken.report.cards import Band, Card, Event, make_card
 
 MOST_LABELS = 10
 _SOUND_BUDGET_S = 200
-_LONGEST_SOUND_S = 8
+LONGEST_SOUND_S = 8
 
 Kind = Literal["examples", "best", "spread", "weaker", "negatives"]
 
@@ -33,6 +33,10 @@ class _Pick(NamedTuple):
     kind: Kind
     table: pd.DataFrame
     positions: Sequence[int]
+
+    @property
+    def chosen(self) -> pd.DataFrame:
+        return self.table.iloc[list(self.positions)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,15 +60,15 @@ def galleries(
     is_negative = examples["negative"].astype(bool)
     tables = examples[~is_negative], hits, weaker
     picks = {label: _picks(*(table[table["label"] == label] for table in tables), quota=quota) for label in labels}
-    negatives = _Pick("negatives", examples[is_negative], _evenly(0, int(is_negative.sum()), max(quota.examples, 5)))
+    negatives = _Pick("negatives", examples[is_negative], evenly(0, int(is_negative.sum()), max(quota.examples, 5)))
     n_cards = len(negatives.positions) + sum(len(pick.positions) for own in picks.values() for pick in own)
-    longest_sound_s = min(_SOUND_BUDGET_S / max(n_cards, 1), _LONGEST_SOUND_S)
+    longest_sound_s = min(_SOUND_BUDGET_S / max(n_cards, 1), LONGEST_SOUND_S)
 
     def shelf(pick: _Pick, usual: Band | None) -> Shelf:
         cards = [make_card(event, usual=usual, longest_sound_s=longest_sound_s) for event in _events(pick, recordings)]
         return Shelf(pick.kind, cards, len(pick.table))
 
-    usual = {label: _usual_band(own) for label, own in picks.items()}
+    usual = {label: usual_band([pick.chosen for pick in own]) for label, own in picks.items()}
     shelves = {label: [shelf(pick, usual[label]) for pick in own if pick.positions] for label, own in picks.items()}
     return shelves, shelf(negatives, usual[labels[0]] if len(labels) == 1 else None)
 
@@ -74,34 +78,29 @@ def _picks(examples: pd.DataFrame, hits: pd.DataFrame, weaker: pd.DataFrame, *, 
     fits = len(hits) - first <= quota.best + quota.spread
     stop = len(hits) if fits else first + quota.best
     return [
-        _Pick("examples", examples, _evenly(0, len(examples), quota.examples)),
+        _Pick("examples", examples, evenly(0, len(examples), quota.examples)),
         _Pick("best", hits, range(first, stop)),
-        _Pick("spread", hits, [] if fits else _evenly(stop - 1, len(hits), quota.spread + 1)[1:]),
+        _Pick("spread", hits, [] if fits else evenly(stop - 1, len(hits), quota.spread + 1)[1:]),
         _Pick("weaker", weaker, range(min(len(weaker), quota.weaker))),
     ]
 
 
-def _evenly(start: int, stop: int, most: int) -> list[int]:
+def evenly(start: int, stop: int, most: int) -> list[int]:
     """Up to `most` positions, the first and the last among them."""
     return [round(position) for position in np.linspace(start, stop - 1, min(most, stop - start)).tolist()]
 
 
-def _usual_band(picks: Sequence[_Pick]) -> Band | None:
-    edges_hz = np.concatenate([_edges_hz(pick.table.iloc[list(pick.positions)]) for pick in picks])
+def usual_band(tables: Sequence[pd.DataFrame]) -> Band | None:
+    edges_hz = np.concatenate([_edges_hz(table) for table in tables])
     known_hz = edges_hz[np.isfinite(edges_hz).all(axis=1)]
     if not len(known_hz):
         return None
     return float(np.percentile(known_hz[:, 0], 10)), float(np.percentile(known_hz[:, 1], 90))
 
 
-def _edges_hz(table: pd.DataFrame) -> Doubles:
-    return table[["low_hz", "high_hz"]].astype(float).to_numpy()
-
-
-def _events(pick: _Pick, recordings: Mapping[str, Recording]) -> Iterator[Event]:
-    chosen = pick.table.iloc[list(pick.positions)]
-    is_hit = pick.kind in ("best", "spread")
-    for position, row, edges_hz in zip(pick.positions, chosen.to_dict("records"), _edges_hz(chosen), strict=True):
+def events_of(table: pd.DataFrame, recordings: Mapping[str, Recording]) -> Iterator[Event]:
+    """Without score or rank."""
+    for row, edges_hz in zip(table.to_dict("records"), _edges_hz(table), strict=True):
         recording = recordings[row["file"]]
         low_hz, high_hz = np.where(np.isnan(edges_hz), (0, recording.header.nyquist_hz), edges_hz).tolist()
         yield Event(
@@ -111,6 +110,15 @@ def _events(pick: _Pick, recordings: Mapping[str, Recording]) -> Iterator[Event]
             end_s=row["end_s"],
             band=None if np.isnan(edges_hz).all() else (low_hz, high_hz),
             label=row["label"],
-            score=row["score"] if is_hit or pick.kind == "weaker" else None,
-            rank=position + 1 if is_hit else None,
         )
+
+
+def _edges_hz(table: pd.DataFrame) -> Doubles:
+    return table[["low_hz", "high_hz"]].astype(float).to_numpy()
+
+
+def _events(pick: _Pick, recordings: Mapping[str, Recording]) -> Iterator[Event]:
+    is_hit = pick.kind in ("best", "spread")
+    for position, event in zip(pick.positions, events_of(pick.chosen, recordings), strict=True):
+        score = pick.table["score"].iloc[position] if is_hit or pick.kind == "weaker" else None
+        yield replace(event, score=score, rank=position + 1 if is_hit else None)
