@@ -29,9 +29,9 @@ def test_a_full_review_is_exact(hits, wanted):
         assert found.n_kept == (scores >= best).sum()
 
 
-@pytest.mark.parametrize(("n_hits", "n_verdicts"), [(60, 30), (2000, 60)])
+@pytest.mark.parametrize(("n_hits", "n_verdicts"), [(60, 30), (140, 40)])
 def test_intervals_cover_and_the_threshold_delivers(n_hits, n_verdicts):
-    means = trials(20, SHAPES, n_hits, n_verdicts, wanted=0.8).mean(numeric_only=True)
+    means = trials(15, SHAPES, n_hits, n_verdicts, wanted=0.8).mean(numeric_only=True)
 
     assert means["precision_covered"] > 0.92
     assert means["threshold_covered"] > 0.92

@@ -15,6 +15,7 @@ from harken.core.words import counted
 FEWEST_VERDICTS = 20
 _WIDEST_GAP = 1 / 3
 _PRIOR = 0.5  # Jeffreys': half a verdict each way, so that a run of right ones proves no more than it can.
+_CAUTION = 0.4  # Standard deviations.
 _MOST_CUTS = 150
 _DRAWS = 2000
 _ROUNDING = 1e-9
@@ -50,7 +51,13 @@ class _Cuts(NamedTuple):
 
     @property
     def precision(self) -> Doubles:
-        return (self.n_right + self.n_unseen * self.right_for / (self.right_for + self.wrong_for)) / self.n_kept
+        """The lowest cut that passes is often one that was lucky, so the unseen hits' share is marked down."""
+        weight = self.right_for + self.wrong_for
+        share = self.right_for / weight
+        share = np.maximum(share - _CAUTION * np.sqrt(share * (1 - share) / (weight + 1)), 0)
+        # The prior must not credit hits among which no verdict found a right one.
+        share = np.minimum(share, (self.right_for - _PRIOR) / np.maximum(weight - 2 * _PRIOR, _ROUNDING))
+        return np.asarray((self.n_right + self.n_unseen * share) / self.n_kept)
 
     def bounds(self, at: Ints, rng: Generator) -> Doubles:
         """Of shape (2, cuts). Only the unseen hits are uncertain, so a cut with none is exact."""

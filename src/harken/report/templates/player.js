@@ -19,8 +19,8 @@ function play(button) {
   playing = button;
   button.setAttribute("aria-pressed", "true");
   sound.src = button.dataset.sound;
-  // A click on another card interrupts this one, which must not stop that one in turn.
-  sound.play().catch(() => playing === button && stop());
+  // A later click interrupts this sound, which must not stop that one in turn.
+  sound.play().catch((error) => error.name !== "AbortError" && stop());
   moveCursor(button);
 }
 
