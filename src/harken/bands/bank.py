@@ -12,7 +12,7 @@ from harken.bands.blocks import filter_blocks, scratch_for
 from harken.bands.lanes import LANES, whole_lanes
 from harken.bands.maps import BandMap
 from harken.bands.plan import plan_for
-from harken.core.arrays import Floats
+from harken.core.arrays import Doubles, Floats
 from harken.core.errors import InputError
 
 _SAMPLES_PER_READ = 2**19
@@ -43,6 +43,16 @@ class Signal:
         return padded[start - low + before : stop - low + before]
 
 
+def check_clock(clock_hz: float, rate_hz: int) -> None:
+    if not 0 < clock_hz <= rate_hz:
+        raise InputError(f"The clock must be above 0 Hz and at most the sample rate, not {clock_hz:g} Hz.")
+
+
+def count_frames(n_samples: int, rate_hz: int, clock_hz: float) -> int:
+    """The number of frames that hold a sample."""
+    return math.floor((n_samples - 1) * clock_hz / rate_hz) + 1 if n_samples else 0
+
+
 @dataclass(frozen=True, slots=True)
 class Bank:
     """Bands and a clock at one sample rate. Frame i is centred on (i + 1/2) / clock_hz seconds."""
@@ -52,12 +62,14 @@ class Bank:
     clock_hz: float
 
     def __post_init__(self) -> None:
-        if not 0 < self.clock_hz <= self.rate_hz:
-            raise InputError(f"The clock must be above 0 Hz and at most the sample rate, not {self.clock_hz:g} Hz.")
+        check_clock(self.clock_hz, self.rate_hz)
+
+    @property
+    def centers_hz(self) -> Doubles:
+        return self.bands.centers_hz
 
     def n_frames(self, n_samples: int) -> int:
-        """The number of frames that hold a sample."""
-        return math.floor((n_samples - 1) * self.clock_hz / self.rate_hz) + 1 if n_samples else 0
+        return count_frames(n_samples, self.rate_hz, self.clock_hz)
 
     def power(self, signal: Signal, start_frame: int, stop_frame: int, *, workers: int = 1) -> Floats:
         """Those frames x bands. With several workers, `signal.read` is called from as many threads."""

@@ -128,15 +128,24 @@ def load_exponents(_: Any, array: Any, index: Any, bias: Any, shift: Any) -> Any
     return _LANES(array, types.intp, types.int32, types.int32), emit
 
 
+def _lane_by_lane(name: str) -> Any:
+    def emit(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.v{LANES}f32"), arguments)
+
+    return _LANES(_LANES), emit
+
+
 @_intrinsic
 def root(_: Any, value: Any) -> Any:
     """The square root of each lane."""
+    return _lane_by_lane("sqrt")
 
-    def emit(__: Any, builder: Any, ___: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, f"llvm.sqrt.v{LANES}f32"), arguments)
 
-    return _LANES(_LANES), emit
+@_intrinsic
+def magnitude(_: Any, value: Any) -> Any:
+    """The absolute value of each lane."""
+    return _lane_by_lane("fabs")
 
 
 @_intrinsic
