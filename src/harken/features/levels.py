@@ -76,6 +76,11 @@ class Levels:
         """What digital silence reads as."""
         return float(np.int32(self.bias << _SHIFT).view(np.float32))
 
+    def decibels(self) -> Floats:
+        """Frames x bands."""
+        powers = ((np.arange(256, dtype=np.int32) + self.bias) << _SHIFT).view(np.float32)
+        return np.asarray(10 * np.log10(powers)).take(self.codes[:-LANES].reshape(-1, self.n_bands))
+
     def frames(self, start: int, stop: int) -> "Levels":
         stop = min(stop, self.n_frames)
         return Levels(self.codes[start * self.n_bands : stop * self.n_bands + LANES], self.n_bands, self.bias)

@@ -11,11 +11,12 @@ from typing import NamedTuple
 from harken.core.errors import UnreadableAudioError
 from harken.core.recordings import Recording
 from harken.core.words import counted, duration
+from harken.features.levels import index_bank
 from harken.jobs.runner import Pool
 from harken.search.engine import Sweep
 from harken.search.stretches import Stretch, Stretches
 from harken.store.cache import FOLDER_VARIABLE, LIMIT_VARIABLE, Cache, Shelf
-from harken.workflows.indexing import LevelReader, Piece, index_pieces
+from harken.workflows.indexing import Index, LevelReader, Piece, index_pieces
 
 _LONG_S = 10
 # Less work than this is not worth the time of a trial.
@@ -27,17 +28,18 @@ class Backlog(NamedTuple):
     """The part of the index that is yet to be made, and where it goes."""
 
     shelf: Shelf
+    index: Index
     n_pieces: int
     n_bytes: int
     trial: list[tuple[Recording, Piece]]
     """A few of the pieces, at random."""
 
 
-def lend_index(cache: Cache, recordings: Collection[Recording]) -> Backlog:
+def lend_index(cache: Cache, recordings: Collection[Recording], index: Index = index_bank) -> Backlog:
     """Make room for the index of these recordings, and say so if it will not fit."""
     sizes, owners = {}, {}
     for recording in recordings:
-        for piece in index_pieces(recording):
+        for piece in index_pieces(recording, index):
             sizes[piece.key], owners[piece.key] = piece.n_bytes, recording
     shelf, lacking = cache.lend(sizes)
     if (left_out := sum(sizes[key] for key in lacking if key > shelf.last_key)) and cache.limit_bytes != 0:
@@ -46,8 +48,8 @@ def lend_index(cache: Cache, recordings: Collection[Recording]) -> Backlog:
             f"so every search decodes that part again. {LIMIT_VARIABLE} sets the limit and {FOLDER_VARIABLE} the place."
         )
     chosen = lacking[:: -(-len(lacking) // _TRIAL_PIECES) or 1]  # Keys are hashes.
-    trial = [(owners[key], piece) for key in chosen for piece in index_pieces(owners[key]) if piece.key == key]
-    return Backlog(shelf, len(lacking), sum(sizes[key] for key in lacking), trial)
+    trial = [(owners[key], piece) for key in chosen for piece in index_pieces(owners[key], index) if piece.key == key]
+    return Backlog(shelf, index, len(lacking), sum(sizes[key] for key in lacking), trial)
 
 
 def announce(backlog: Backlog, sweep: Sweep, batches: Sequence[Stretches], pool: Pool) -> None:
@@ -56,7 +58,7 @@ def announce(backlog: Backlog, sweep: Sweep, batches: Sequence[Stretches], pool:
         return
     n_stretches = sum(map(len, batches))
     trials = [
-        partial(_seconds_per_byte, backlog.shelf, backlog.trial),
+        partial(_seconds_per_byte, backlog),
         partial(_seconds_per_cell, sweep.function, sweep.sample[: -(-n_stretches // len(batches))]),
     ]
     per_byte_s, per_cell_s = pool.run(call, trials, title="Estimating")
@@ -70,10 +72,10 @@ def announce(backlog: Backlog, sweep: Sweep, batches: Sequence[Stretches], pool:
         )
 
 
-def _seconds_per_byte(shelf: Shelf, pieces: Sequence[tuple[Recording, Piece]]) -> float:
+def _seconds_per_byte(backlog: Backlog) -> float:
     spent_s, n_bytes = 0.0, 0
-    with LevelReader(shelf) as reader:
-        for recording, piece in pieces:
+    with LevelReader(backlog.shelf, backlog.index) as reader:
+        for recording, piece in backlog.trial:
             with suppress(UnreadableAudioError):  # The search itself will report it.
                 reader.compute_index(recording, piece.start_frame, piece.start_frame + 1)  # Opens the file.
                 spent_s += _timed(partial(reader.compute_index, recording, piece.start_frame, piece.stop_frame))

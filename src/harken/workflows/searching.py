@@ -33,7 +33,7 @@ def search_labels(requests: Mapping[str, Request], *, cache: Cache, pool: Pool) 
     for request in requests.values():
         recordings |= {one.recording.id: one.recording for one in (*request.positives, *request.negatives)}
     backlog = lend_index(cache, recordings.values())
-    workers = _Workers(pool, cache, partial(LevelReader, backlog.shelf), backlog, labels_left=len(requests))
+    workers = PoolWorkers(pool, cache, partial(LevelReader, backlog.shelf), backlog, labels_left=len(requests))
     found = {}
     with threadpool_limits(limits=1, user_api="blas"):  # Else sums would differ with the number of cores.
         for label, request in requests.items():
@@ -43,7 +43,7 @@ def search_labels(requests: Mapping[str, Request], *, cache: Cache, pool: Pool) 
 
 
 @dataclass(slots=True)
-class _Workers:
+class PoolWorkers:
     pool: Pool
     cache: Cache
     open_reader: OpenReader

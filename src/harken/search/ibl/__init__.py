@@ -1,0 +1,1 @@
+"""Instance-based learning: tagged frames slide along the audio and vote for their classes."""

@@ -1,0 +1,191 @@
+"""One label's search by instance-based learning: read the instances, then slide them along every recording."""
+
+import hashlib
+import math
+import pickle
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import groupby
+from typing import Any, Self
+
+import numpy as np
+
+from harken.bands.maps import BandMap
+from harken.core.arrays import Doubles
+from harken.core.errors import InputError, Problem, UnreadableAudioError
+from harken.core.recordings import Recording
+from harken.search.batches import content_of, sweep_batches
+from harken.search.engine import SPARE_HITS, Found, Request, Sweep, Workers
+from harken.search.examples import Example
+from harken.search.grid import Grid
+from harken.search.ibl.defaults import is_long
+from harken.search.ibl.features import View, describe, margin
+from harken.search.ibl.frames import Frames, Reader, count_frames, read_frames
+from harken.search.ibl.instances import POSITIVE, Draw, Sample, can_hold, plan_draws, read_draws, sample_of
+from harken.search.ibl.model import Model, holding, masks_of, view_of
+from harken.search.ibl.passages import as_scores, candidates, joined, smoothed, tidied
+from harken.search.ibl.settings import IblSettings
+from harken.search.judge import HIT, Hits
+from harken.search.results import _EXAMPLE_SCORE, best_of, pooled, settle
+from harken.search.stretches import Stretch, Stretches
+
+_STRETCH_S, _STRETCH_FRAMES = 128, 8_192
+_ROWS_AT_ONCE = 512
+_DRAWS_A_TASK = 32
+_SEAM_S = 1e-7
+_UNFINISHED = 1
+"""In a hit's `spot`: it reaches the end of its stretch, and may go on in the next."""
+
+
+@dataclass(frozen=True, slots=True)
+class Matcher:
+    """With this, any stretch can be scored on its own."""
+
+    settings: IblSettings
+    view: View
+    model: Model
+
+    @classmethod
+    def of(cls, sample: Sample, view: View, settings: IblSettings) -> Self:
+        sample = holding(sample, settings.forks, view)
+        if (sample.classes == POSITIVE).all():
+            raise InputError(
+                "Instance-based matching needs examples of something else too, in the same frequency range. "
+                "Tag some with another label, or set background above 0 so that untagged audio stands for them."
+            )
+        features = describe(sample.frames, sample.rows, view, settings)
+        masks, which = masks_of(sample, settings.forks.centers_hz[view.forks], features)
+        return cls(settings, view, Model.fit(features.values, masks, which, sample.classes, sample.draws, settings))
+
+    def curve(self, frames: Frames) -> Doubles:
+        """The smoothed probability of each frame but those of the margins."""
+        reach, parts = margin(self.settings), []
+        for start in range(0, len(frames.level_db) - 2 * reach, _ROWS_AT_ONCE):
+            near = Frames(*(column[start : start + _ROWS_AT_ONCE + 2 * reach] for column in frames))
+            rows = np.arange(reach, len(near.level_db) - reach)
+            parts.append(self.model.probabilities(describe(near, rows, self.view, self.settings).values))
+        return smoothed(np.concatenate(parts), self.settings.smoothing)
+
+
+def search(request: Request, settings: IblSettings, workers: Workers, only: Sequence[Example] | None = None) -> Found:
+    """With `only`, the stretches far from all of those places are passed over."""
+    draws = plan_draws(request.positives, request.negatives, request.recordings, settings, request.seed)
+    sample, channels = read_sample(draws, settings, workers)
+    groups: dict[int, list[Recording]] = {}
+    views, too_low = {}, []
+    for recording in sorted(request.recordings, key=content_of):
+        if (rate_hz := recording.header.rate_hz) not in views:
+            views[rate_hz] = _usable_view(sample, settings, recording)
+        (groups.setdefault(view.forks.stop, []) if (view := views[rate_hz]) else too_low).append(recording)
+    parts, problems = [_example_hits(request, draws, channels, settings)], list[Problem]()
+    for recordings in groups.values():
+        matcher = Matcher.of(sample, views[recordings[0].header.rate_hz], settings)
+        parts.append(_sweep_all(matcher, _stretches(recordings, settings, only), request.top, workers, problems))
+    hits = np.concatenate(parts)
+    hits = hits[~np.isin(hits["recording_id"], [one.id for one in too_low])]
+    hits = settle(hits, request.negatives, join=is_long(request.positives))
+    return Found(best_of(hits, request.top + SPARE_HITS), [_grid(settings)], too_low, problems)
+
+
+def read_sample(draws: Sequence[Draw], settings: IblSettings, workers: Workers) -> tuple[Sample, list[int]]:
+    """With each draw's channel."""
+    runs = [list(run) for _, run in groupby(draws, key=lambda draw: draw.recording.id)]
+    tasks: Any = [run[at : at + _DRAWS_A_TASK] for run in runs for at in range(0, len(run), _DRAWS_A_TASK)]
+    read: Any = partial(read_draws, workers.open_reader, settings)
+    parts = [part for batch in workers.read(read, tasks, "Learning") for part in batch]
+    return sample_of(draws, parts), [part[2] if part else 0 for part in parts]
+
+
+def _usable_view(sample: Sample, settings: IblSettings, recording: Recording) -> Any:
+    """None if the recording lacks most of the forks that the examples use."""
+    whole, own = (
+        view_of(sample, settings.forks, settings, top_hz) for top_hz in (math.inf, recording.header.nyquist_hz)
+    )
+    return own if can_hold(recording, settings) and 2 * own.forks.stop > whole.forks.start + whole.forks.stop else None
+
+
+def _grid(settings: IblSettings) -> Grid:
+    bands = BandMap.geometric(settings.low_hz, settings.high_hz, settings.bands)
+    return Grid(0, bands, settings.frame_rate_hz, settings.frame_rate_hz * settings.ticks)
+
+
+def _example_hits(request: Request, draws: Sequence[Draw], channels: Sequence[int], settings: IblSettings) -> Hits:
+    searched = {one.id for one in request.recordings}
+    rows = [
+        (tag.recording.id, channel, tag.start_s, tag.end_s, *np.where(np.isnan(own), bank, own), _EXAMPLE_SCORE, 0, 0)
+        for (tag, _, classes), channel in zip(draws, channels, strict=True)
+        if POSITIVE in classes and tag.recording.id in searched
+        for own, bank in [
+            ([tag.low_hz, tag.high_hz], [settings.low_hz, min(settings.high_hz, tag.recording.header.nyquist_hz)])
+        ]
+    ]
+    return np.array(rows, HIT)
+
+
+def _stretches(recordings: Sequence[Recording], settings: IblSettings, only: Sequence[Example] | None) -> Stretches:
+    length = min(_STRETCH_FRAMES, math.ceil(_STRETCH_S * settings.frame_rate_hz))
+    n_frames = np.array([count_frames(one, settings) for one in recordings])
+    counts = -(-n_frames // length)
+    owners = np.repeat(np.arange(len(recordings)), counts)
+    starts, ends = (np.arange(len(owners)) - (counts.cumsum() - counts)[owners]) * length, n_frames[owners]
+    stops, reach = np.minimum(starts + length, ends), settings.smoothing + 2
+    rows = np.column_stack(
+        [owners, np.maximum(starts - reach, 0), np.minimum(stops + reach, ends), starts, stops, ends]
+    )
+    if only is None:
+        return Stretches(recordings, rows)
+    ids, is_near = np.array([one.id for one in recordings])[owners], np.zeros(len(rows), bool)
+    for tag in only:
+        start, stop = tag.start_s * settings.frame_rate_hz, tag.end_s * settings.frame_rate_hz
+        is_near |= (ids == tag.recording.id) & (starts < stop + length / 8) & (stops > start - length / 8)
+    return Stretches(recordings, rows[is_near])
+
+
+def _sweep_all(matcher: Matcher, stretches: Stretches, top: int, workers: Workers, problems: list[Problem]) -> Hits:
+    n_kept, unfinished = 2 * top + SPARE_HITS, [np.empty(0, HIT)]
+    function = partial(_sweep, workers.open_reader, matcher, n_kept)
+    basis = f"{hashlib.blake2b(pickle.dumps(matcher)).hexdigest()} {n_kept}"
+    batches, trial = sweep_batches(stretches, _grid(matcher.settings)), list(stretches.take(slice(0, 2)))
+
+    def finished() -> Iterator[Hits]:
+        for hits, troubles in workers.sweep(Sweep(function, batches, basis, trial)):
+            problems.extend(troubles)
+            unfinished.append(hits[hits["spot"] == _UNFINISHED])
+            yield hits[hits["spot"] != _UNFINISHED]
+
+    return tidied(
+        np.concatenate([pooled(finished(), n_kept), joined(np.concatenate(unfinished), _SEAM_S)]), matcher.settings
+    )
+
+
+def _sweep(open_reader: Any, matcher: Matcher, n_kept: int, stretches: Iterable[Stretch]) -> tuple[Hits, list[Problem]]:
+    parts, problems = [np.empty(0, HIT)], []
+    with open_reader() as reader:
+        for stretch in stretches:
+            try:
+                parts.append(_hits_in(reader, stretch, matcher))
+            except UnreadableAudioError as error:
+                problems.append(Problem(stretch.recording.name, str(error)))
+    hits = np.concatenate(parts)
+    is_unfinished = hits["spot"] == _UNFINISHED
+    return np.concatenate([hits[is_unfinished], best_of(hits[~is_unfinished], n_kept)]), problems
+
+
+def _hits_in(reader: Reader, stretch: Stretch, matcher: Matcher) -> Hits:
+    """A passage is on the channel where it is likeliest."""
+    settings, recording, reach = matcher.settings, stretch.recording, margin(matcher.settings)
+    channels = read_frames(reader, recording, settings, np.arange(stretch.start - reach, stretch.stop + reach))
+    curves = np.array([matcher.curve(frames) for frames in channels])
+    runs = candidates(curves.max(axis=0), settings)
+    edges = np.clip(runs[:, :2] + stretch.start, stretch.own_start, stretch.own_stop)
+    is_own = (edges[:, 1] > edges[:, 0]) & (edges[:, 0] < recording.header.duration_s * settings.frame_rate_hz)
+    runs, edges, hits = runs[is_own], edges[is_own], np.zeros(is_own.sum(), HIT)
+    running = np.pad(curves.cumsum(axis=1), ((0, 0), (1, 0)))
+    hits["channel"] = (running[:, np.ceil(runs[:, 1]).astype(int)] - running[:, runs[:, 0].astype(int)]).argmax(axis=0)
+    hits["start_s"], hits["end_s"] = np.minimum(edges.T / settings.frame_rate_hz, recording.header.duration_s)
+    hits["low_hz"], hits["high_hz"] = settings.forks.centers_hz[[matcher.view.forks.start, matcher.view.forks.stop - 1]]
+    hits["recording_id"], hits["score"] = recording.id, as_scores(runs[:, 2], settings.threshold)
+    seams = [edge for edge in (stretch.own_start, stretch.own_stop) if stretch.start < edge < stretch.stop]
+    hits["spot"] = np.isin(edges, seams).any(axis=1) * _UNFINISHED
+    return hits
