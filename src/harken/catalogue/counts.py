@@ -107,11 +107,16 @@ def widened(presence: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:
 
 def time_by(spans: Spans, catalogue: Catalogue, by: Sequence[str], *, needs_zone: bool = True) -> pd.DataFrame:
     """The `recordings` and `recorded_h` of each group."""
-    spans = spans.cut(catalogue, range(60) if "time" in by else ()) if set(by) & set(TIME_FIELDS) else spans
+    spans = steady(spans, catalogue, by)
     keys = [pd.Series(spans.values(catalogue, name, needs_zone=needs_zone), name=name, dtype=object) for name in by]
     pieces = pd.DataFrame({"recordings": spans.rows, "recorded_h": spans.durations_s(catalogue) / 3600})
     sums = pieces.groupby(keys or np.zeros(len(pieces)), sort=False).agg({"recordings": "nunique", "recorded_h": "sum"})
     return sums.reset_index(drop=not by).astype(dict.fromkeys(by, object))
+
+
+def steady(spans: Spans, catalogue: Catalogue, by: Sequence[str]) -> Spans:
+    """Cut so that none of the fields changes within a span."""
+    return spans.cut(catalogue, range(60) if "time" in by else ()) if set(by) & set(TIME_FIELDS) else spans
 
 
 def in_order(table: pd.DataFrame, by: Sequence[str]) -> pd.DataFrame:

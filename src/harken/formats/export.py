@@ -36,7 +36,7 @@ _ENDINGS = {
 }
 _FOLDER_SUFFIXES = {"audacity": ".labels", "textgrid": ".textgrids"}
 _ROWS_AT_ONCE = 50_000
-TIME_DECIMALS = dict.fromkeys(["start_s", "end_s"], 7)  # A twentieth of a sample at 500 kHz.
+TIME_DECIMALS = dict.fromkeys(["start_s", "end_s", "duration_s"], 7)  # A twentieth of a sample at 500 kHz.
 
 
 def output_format(path: Path, format: str | None = None) -> str:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from harken.core.errors import Problem
 from harken.report.breakdown import breakdown, group_names
+from harken.report.differences import Panel
 from harken.report.nights import activity_grid, presence_grid
 from harken.report.page import write_page
 from harken.report.problems import by_reason
@@ -45,6 +46,8 @@ def write_summary_report(
     settings: Mapping[str, str],
     problems: Sequence[Problem],
     notes: Sequence[str],
+    tests: Sequence[Panel] = (),
+    test_notes: Sequence[str] = (),
 ) -> None:
     """Write the page. `table` has the `by` columns as text and then the measures, with a row for each group.
 
@@ -73,6 +76,8 @@ def write_summary_report(
         settings=settings,
         problems=by_reason(problems),
         notes=notes,
+        tests=tests,
+        test_notes=test_notes,
     )
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+TESTED = {"duration_s": "Seconds in a recording", "seconds_per_minute": "Seconds per minute"}
 _FINEST_DECIMALS = 6
 _MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
 
@@ -52,6 +53,13 @@ def number(value: float) -> str:
     if value >= 100:
         return f"{value:,.0f}"
     return np.format_float_positional(value, precision=3, fractional=False, trim="-")
+
+
+def p_value(value: float) -> str:
+    """Rounded up, so that 0.0504 does not seem to reach 0.05."""
+    if math.isnan(value):
+        return "-"
+    return "<0.001" if value < 0.001 else f"{math.ceil(value * 1000 - 1e-6) / 1000:.3f}"
 
 
 def day(date: np.datetime64) -> str:

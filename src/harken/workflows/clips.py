@@ -1,4 +1,4 @@
-"""A folder with a WAV file for each event. It can be stopped at any moment, and a rerun writes only what is missing."""
+"""A folder of WAV clips. It can be stopped at any moment, and a rerun writes only what is missing."""
 
 import hashlib
 import json
@@ -27,7 +27,7 @@ from harken.core.output import check_output, whole_file
 from harken.core.recordings import Recording
 from harken.core.spans import to_samples
 from harken.core.words import counted, duration
-from harken.formats.export import write_table
+from harken.formats.export import TIME_DECIMALS, write_table
 from harken.workflows.registry import is_unchanged
 from harken.workflows.workspace import Workspace
 
@@ -39,7 +39,7 @@ _UNSAFE = re.compile(r"[^\w+-]+")
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
 
 
-class _Clip(NamedTuple):
+class Clip(NamedTuple):
     name: str
     recording_id: int
     start_sample: int
@@ -57,14 +57,11 @@ def check_clip_folder(folder: Path) -> None:
         raise InputError(f"{folder} holds other files. Name a new or empty folder for the clips.")
 
 
-def write_clips(
-    workspace: Workspace, events: Events, table: pd.DataFrame, folder: Path, *, margin_s: float
-) -> pd.DataFrame:
-    """Returns the rows of `table` that got a clip, which `clips.csv` lists too. Rejected events get none."""
+def write_clips(workspace: Workspace, clips: Sequence[Clip | None], table: pd.DataFrame, folder: Path) -> pd.DataFrame:
+    """`clips` go with the rows of `table`. Returns the rows that got one, which `clips.csv` lists too."""
     folder = folder.resolve()
     if any(at.path.startswith(f"{folder}{os.sep}") for _, at in workspace.gathered.held.values()):
         raise InputError(f"{folder} holds recordings of the collection. Name another folder for the clips.")
-    clips = _plan(workspace, events, table, margin_s)
     unique = {clip.name: clip for clip in clips if clip}
     _claim(folder, {name: hashlib.sha256(repr(clip[2:]).encode()).hexdigest()[:16] for name, clip in unique.items()})
     tasks = list(_tasks(workspace, [clip for name, clip in unique.items() if not (folder / name).exists()]))
@@ -82,24 +79,25 @@ def write_clips(
     names = [clip.name if clip and (folder / clip.name).exists() else "" for clip in clips]
     index = table.drop(columns="clip", errors="ignore").assign(clip=names)
     index = index[index["clip"] != ""].reset_index(drop=True)
-    write_table(index, folder / INDEX_NAME)
+    write_table(index.round(TIME_DECIMALS), folder / INDEX_NAME)
     return index
 
 
-def _plan(workspace: Workspace, events: Events, table: pd.DataFrame, margin_s: float) -> list[_Clip | None]:
+def event_clips(workspace: Workspace, events: Events, table: pd.DataFrame, margin_s: float) -> list[Clip | None]:
+    """Rejected events get none."""
     catalogue, rows = events.catalogue, events.rows
     margins = to_samples(min(margin_s, 1e9), rate_hz=catalogue.clocks.rates_hz[rows])
     starts = np.maximum(events.table["start_sample"].to_numpy() - margins, 0)
     stops = np.minimum(events.table["stop_sample"].to_numpy() + margins, catalogue.n_samples[rows])
     clock_times = catalogue.clocks.stamps(rows, catalogue.clocks.ticks(rows, starts))
     ids, is_wanted = catalogue.ids[rows], events.values("verdict") != "absent"
-    is_wanted &= np.isin(ids, _at_hand(workspace, np.unique(ids[is_wanted]).tolist()))
+    is_wanted &= np.isin(ids, at_hand(workspace, np.unique(ids[is_wanted]).tolist()))
     for file, n_points in table["file"][is_wanted & (stops <= starts)].value_counts().items():
         reason = f"No clip was made of {counted(n_points, 'event')} of no length. Add --margin SECONDS."
         workspace.problems.append(Problem(str(file), reason))
     shown = table[["file", "start_s", "label", "event_id"]].itertuples(index=False)
     return [
-        _Clip(_name(*row), number, start, stop, clock_time, {"Original Filename": row[0], "Harken|Label": row[2]})
+        Clip(_name(*row), number, start, stop, clock_time, {"Original Filename": row[0], "Harken|Label": row[2]})
         if wanted and stop > start
         else None
         for row, number, start, stop, clock_time, wanted in zip(
@@ -108,21 +106,21 @@ def _plan(workspace: Workspace, events: Events, table: pd.DataFrame, margin_s: f
     ]
 
 
-def _at_hand(workspace: Workspace, recording_ids: Sequence[int]) -> list[int]:
+def at_hand(workspace: Workspace, recording_ids: Sequence[int]) -> list[int]:
     """Those whose files still hold the audio that the events were marked in."""
     held = workspace.gathered.held
-    at_hand = [number for number in recording_ids if is_unchanged(held[number][1])]
-    for number in sorted(set(recording_ids).difference(at_hand)):
+    unchanged = [number for number in recording_ids if is_unchanged(held[number][1])]
+    for number in sorted(set(recording_ids).difference(unchanged)):
         reason = "No clips were made, since its audio has changed or is not at hand. If it has moved, add it again."
         workspace.problems.append(Problem(held[number][0], reason))
-    return at_hand
+    return unchanged
 
 
 def _name(file: str, start_s: float, label: str, event_id: str) -> str:
-    return f"{_safe(label) or 'unlabelled'}/{_safe(PurePosixPath(file).stem)}_{start_s:09.3f}_{event_id}.wav"
+    return f"{safe_name(label) or 'unlabelled'}/{safe_name(PurePosixPath(file).stem)}_{start_s:09.3f}_{event_id}.wav"
 
 
-def _safe(text: str) -> str:
+def safe_name(text: str) -> str:
     safe = _UNSAFE.sub("_", text).encode()[:_MOST_NAME_BYTES].decode(errors="ignore")
     return f"{safe}_" if _RESERVED_ON_WINDOWS.fullmatch(safe) else safe
 
@@ -143,14 +141,14 @@ def _claim(folder: Path, plan: dict[str, str]) -> None:
         partial_path.write_text(json.dumps(plan))
 
 
-def _tasks(workspace: Workspace, clips: Sequence[_Clip]) -> Iterator[list[tuple[Recording, _Clip]]]:
+def _tasks(workspace: Workspace, clips: Sequence[Clip]) -> Iterator[list[tuple[Recording, Clip]]]:
     # In order, since a compressed file is read far faster forwards.
     ordered = sorted(clips, key=lambda clip: clip[1:4])
     for start in range(0, len(ordered), _CLIPS_PER_TASK):
         yield [(workspace.gathered.by_id[clip.recording_id], clip) for clip in ordered[start : start + _CLIPS_PER_TASK]]
 
 
-def _check_room(folder: Path, tasks: Sequence[Sequence[tuple[Recording, _Clip]]]) -> int:
+def _check_room(folder: Path, tasks: Sequence[Sequence[tuple[Recording, Clip]]]) -> int:
     n_bytes = sum(clip_bytes(one.header, clip.stop_sample - clip.start_sample) for task in tasks for one, clip in task)
     # The estimate is for float samples, and 16-bit ones take half.
     if n_bytes / 2 > (free := shutil.disk_usage(folder).free):
@@ -161,7 +159,7 @@ def _check_room(folder: Path, tasks: Sequence[Sequence[tuple[Recording, _Clip]]]
     return n_bytes
 
 
-def _write(folder: Path, task: Sequence[tuple[Recording, _Clip]]) -> list[Problem]:
+def _write(folder: Path, task: Sequence[tuple[Recording, Clip]]) -> list[Problem]:
     if not (folder / CLIPS_MARK).exists():
         raise InputError(f"A worker cannot see {folder}. Name a folder on a disk that all workers share.")
     problems = []

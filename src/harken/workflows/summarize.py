@@ -19,12 +19,13 @@ from harken.core.errors import InputError, Problem, as_records
 from harken.core.output import PathName, check_table_outputs
 from harken.core.words import counted
 from harken.formats.export import write_table
+from harken.workflows.differences import FAMILY, Tests, differences_by
 from harken.workflows.imports import Tables, read_tables
 from harken.workflows.inputs import inputs_of
 from harken.workflows.selection import Selection, select_events
 from harken.workflows.workspace import Audio, Options, listed, open_workspace
 
-PRESENCE = "presence"
+PRESENCE, MATRIX = "presence", "matrix"
 _PERIODS = ("night", "date")
 
 
@@ -42,6 +43,7 @@ class Summary:
     notes: list[str]
     _survey: Survey = field(repr=False)
     written: list[str] = field(default_factory=list)
+    tests: Tests | None = None
 
     @property
     def events(self) -> int:
@@ -77,7 +79,8 @@ class Summary:
         return {name: getattr(self, name) for name in names} | {"problems": as_records(self.problems)}
 
     def as_json(self) -> dict[str, Any]:
-        return self.facts() | {"rows": json.loads(self.table.to_json(orient="records"))}
+        tests = {"tests": self.tests.as_json()} if self.tests else {}
+        return self.facts() | {"rows": json.loads(self.table.to_json(orient="records"))} | tests
 
 
 def summarize(
@@ -86,6 +89,7 @@ def summarize(
     events: Tables = None,
     set: str | Sequence[str] | None = None,
     by: str | Sequence[str] | None = None,
+    test: bool = False,
     format: str | None = None,
     out: PathName | None = None,
     report: PathName | None = None,
@@ -93,10 +97,10 @@ def summarize(
 ) -> Summary:
     """Count the events of a `set`, or of tables, `by` fields (default: the label), against the time looked through.
 
-    `out` gets the table or, with `format="presence"`, the site-by-night table.
+    `out` gets the table or, with `format="presence"`, the site-by-night table. With `test`, `.tests` tells which groups
+    have more of the sound than which, and `out` gets a row for each pair or, with `format="matrix"`, the matrices.
     """
-    if format not in (None, PRESENCE):
-        raise InputError(f"The only format of a summary is {PRESENCE}. The extension of --out picks CSV or XLSX.")
+    _check_choices(format, listed(by), test=test)
     sources = read_tables(events)
     check_table_outputs(out, report, [file for source in sources for file in source.files])
     with open_workspace(audio, purpose="look", **options) as workspace:
@@ -104,14 +108,27 @@ def summarize(
         check_table_outputs(out, report, inputs_of(workspace, out))
         problems, conditions = workspace.all_problems(), workspace.conditions
     summary = _summary(selection, listed(by), problems, is_presence=format == PRESENCE)
-    table = summary.presence if format == PRESENCE else summary.table
+    table = (summary.presence if format == PRESENCE else summary.table).round(6)
+    if test:
+        summary.tests = differences_by(selection.survey, summary.by)
+        table = summary.tests.matrices if format == MATRIX else summary.tests.pairs
     if out is not None:
-        write_table(table.round(6), Path(out))
+        write_table(table, Path(out))
         summary.written.append(str(out))
     if report is not None:
         _write_report(summary, Path(report), " and ".join(map(str, conditions)))
         summary.written.append(str(report))
     return summary
+
+
+def _check_choices(format: str | None, by: Sequence[str], *, test: bool) -> None:
+    if format not in (None, MATRIX if test else PRESENCE):
+        raise InputError(
+            f"The only format of a summary is {PRESENCE}, or {MATRIX} with --test. "
+            "The extension of --out picks CSV or XLSX."
+        )
+    if test and not by:
+        raise InputError("A test compares groups of recordings. Name their field, as with --by poet.")
 
 
 def _summary(selection: Selection, asked: Sequence[str], problems: list[Problem], *, is_presence: bool) -> Summary:
@@ -174,9 +191,10 @@ def _notes(selection: Selection, by: Sequence[str], table: pd.DataFrame) -> list
 
 
 def _write_report(summary: Summary, path: Path, where: str) -> None:
+    from harken.report.differences import panels_of
     from harken.report.summary import write_summary_report
 
-    survey, notes = summary._survey, list(summary.notes)
+    survey, notes, tests = summary._survey, list(summary.notes), summary.tests
     clocks, rows = survey.events.catalogue.clocks, survey.recorded.rows
     presence = activity = None
     if clocks.is_known[rows].any() and not {"night", "hour"} & {*survey.events.catalogue.fields, *survey.events.fields}:
@@ -196,4 +214,6 @@ def _write_report(summary: Summary, path: Path, where: str) -> None:
         settings=settings,
         problems=summary.problems,
         notes=notes,
+        tests=panels_of(tests.pairs, tests.groups, tests.recordings) if tests else (),
+        test_notes=[FAMILY, *tests.notes] if tests else (),
     )
