@@ -54,20 +54,19 @@ def labelled(
     fragment_weight: float = _FRAGMENT_WEIGHT,
 ) -> Rows:
     """Targets rise from 0 to 1 between the two `ious`. Of the wrong rows, mostly those that look right are kept."""
-    task, found = search.task, ids[:, None] * _RECORDING_SPACING_S + intervals / search.query.grid.clock_hz
-    true = task.truth[["recording_id"]].to_numpy() * _RECORDING_SPACING_S + task.truth[["start_s", "end_s"]].to_numpy()
-    shown = [
-        one.recording.id * _RECORDING_SPACING_S + np.array([one.start_s, one.end_s]) for one in task.request.positives
-    ]
+    task, found = search.task, on_one_line(ids, intervals / search.query.grid.clock_hz)
+    true = on_one_line(task.truth["recording_id"].to_numpy(), task.truth[["start_s", "end_s"]].to_numpy())
+    given = np.array(
+        [(one.recording.id, one.start_s, one.end_s) for one in (*task.request.positives, *task.request.negatives)]
+    )
+    shown = on_one_line(given[:, 0], given[:, 1:])
     best, which = best_iou(found, true)
     targets = np.interp(best, ious, (0, 1))
     is_right = targets > 0
     emphasis = np.where((best > 0.02) & ~is_right, fragment_weight, 1)
     wrong = 300 / max(len(targets), 1) + 700 * hardness * emphasis / ((hardness * emphasis)[~is_right].sum() + 1e-9)
     chances = np.minimum(np.where(is_right, 400 / max(is_right.sum(), 1), wrong), 1)
-    kept = (np.random.default_rng(len(targets)).random(len(targets)) < chances) & (
-        best_iou(found, np.array(shown))[0] == 0
-    )
+    kept = (np.random.default_rng(len(targets)).random(len(targets)) < chances) & (best_iou(found, shown)[0] == 0)
     weights = (emphasis / chances)[kept] / max(len(np.unique(which[best > 0.3])), 15)
     return Rows(
         task.group,
@@ -76,6 +75,11 @@ def labelled(
         targets[kept],
         weights,
     )
+
+
+def on_one_line(ids: np.ndarray, intervals_s: np.ndarray) -> np.ndarray:
+    """With the recordings laid end to end."""
+    return ids[:, None] * _RECORDING_SPACING_S + intervals_s
 
 
 def best_iou(found: np.ndarray, true: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

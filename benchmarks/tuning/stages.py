@@ -47,9 +47,9 @@ def _glance_rows(open_reader: OpenReader, search: Search) -> Rows:
     )
 
 
-def comparison(open_reader: OpenReader, glance: Formula, search: Search) -> tuple[Search, Likeness, Compared]:
+def comparison(open_reader: OpenReader, glance: Ranker, search: Search) -> tuple[Search, Likeness, Compared]:
     with open_reader() as reader:
-        parts = list(scan(reader, search.sample, search.query, Ranker.from_json(glance), OPEN_BARS, []))
+        parts = list(scan(reader, search.sample, search.query, glance, OPEN_BARS, []))
     likeness = Likeness.fit(search.query, [part.descriptors for part in parts])
     places = np.concatenate([np.empty(0, PLACE), *(part.places for part in parts)])
     described = joined([search.query.examples.take(slice(0)), *(part.descriptors for part in parts)])
@@ -62,14 +62,14 @@ def fit_rest(comparisons: Sequence[tuple[Search, Likeness, Compared]]) -> dict[s
         _rows(search, one.places, one.measures, one.places["glance"], (0.45, 0.8)) for search, _, one in comparisons
     ]
     formulas = {"likeness": fit(rows, GROUP_WEIGHTS, RECIPES["likeness"])}
-    judged = [_judged(*one, Ranker.from_json(formulas["likeness"])) for one in comparisons]
+    searches = [judged(*one, Ranker.from_json(formulas["likeness"])) for one in comparisons]
     rows = [
         _rows(search, events.places, judge.second_look(events), events.log_odds, (0.3, 0.6), fragment_weight=1)
-        for search, judge, events in judged
+        for search, judge, events in searches
     ]
     formulas["company"] = fit(rows, GROUP_WEIGHTS, RECIPES["company"])
     company, rows = Ranker.from_json(formulas["company"]), []
-    for search, judge, events in judged:
+    for search, judge, events in searches:
         log_odds = company.log_odds(judge.second_look(events))
         rows.append(
             _rows(search, events.places, judge.with_facts(events, log_odds), log_odds, (0.25, 0.35), fragment_weight=1)
@@ -77,9 +77,9 @@ def fit_rest(comparisons: Sequence[tuple[Search, Likeness, Compared]]) -> dict[s
     return formulas | {"calibration": fit(rows, GROUP_WEIGHTS, RECIPES["calibration"])}
 
 
-def _judged(search: Search, likeness: Likeness, compared: Compared, ranker: Ranker) -> tuple[Search, Judge, Events]:
+def judged(search: Search, likeness: Likeness, compared: Compared, ranker: Ranker) -> tuple[Search, Judge, Events]:
     events = events_among(compared, ranker.log_odds(compared.measures))
-    return search, Judge.of(search.query, likeness, [events], search.negatives), events
+    return search, Judge.of(search.query, likeness, [events]), events
 
 
 def _rows(

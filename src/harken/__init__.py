@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from harken.bands.envelopes import Envelopes as Envelopes
     from harken.bands.envelopes import band_envelopes as band_envelopes
+    from harken.bands.forks import Forks as Forks
     from harken.bands.maps import BandMap as BandMap
     from harken.core.errors import HarkenError as HarkenError
     from harken.core.errors import InputError as InputError
     from harken.workflows.demo import demo as demo
     from harken.workflows.export import export as export
     from harken.workflows.find import find as find
+    from harken.workflows.label import label as label
     from harken.workflows.remove import remove as remove
+    from harken.workflows.review import review as review
     from harken.workflows.score import score as score
     from harken.workflows.status import add as add
     from harken.workflows.status import status as status
@@ -24,6 +27,7 @@ __version__ = "0.1.0.dev0"
 _MODULES = {
     "BandMap": "bands.maps",
     "Envelopes": "bands.envelopes",
+    "Forks": "bands.forks",
     "HarkenError": "core.errors",
     "InputError": "core.errors",
     "add": "workflows.status",
@@ -31,7 +35,9 @@ _MODULES = {
     "demo": "workflows.demo",
     "export": "workflows.export",
     "find": "workflows.find",
+    "label": "workflows.label",
     "remove": "workflows.remove",
+    "review": "workflows.review",
     "score": "workflows.score",
     "status": "workflows.status",
     "summarize": "workflows.summarize",

@@ -72,7 +72,7 @@ def test_options_reach_find(replace_find):
     run([*FIND, *["--report=r.html", "--collection=c", "--workers=3", "--seed=7"]])
 
     unset = dict.fromkeys(["label", "top", "out", "format", "report", "collection", "workers"]) | {"seed": 0}
-    unset |= dict.fromkeys(["where", "metadata", "timezone", "date_order", "scheduler"])
+    unset |= dict.fromkeys(["where", "metadata", "timezone", "date_order", "scheduler", "method", "settings"])
     first = {"label": ["x", "y"], "top": 5, "out": Path("o.txt"), "format": "raven"}
     second = {"report": Path("r.html"), "collection": Path("c"), "workers": 3, "seed": 7}
     assert calls == [
@@ -174,12 +174,12 @@ def test_ctrl_c_ends_the_process_while_a_task_still_runs():
     program = """
 import os, signal, threading, harken
 from harken.cli.main import main
-from harken.jobs.runner import run_tasks
+from harken.jobs.runner import Pool
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def never_ends(_):
     os.kill(os.getpid(), signal.SIGINT)
     threading.Event().wait()
-harken.find = lambda *_, **__: list(run_tasks(never_ends, [0]))
+harken.find = lambda *_, **__: list(Pool().run(never_ends, [0], title=""))
 main()
 """
     result = python("-c", program, *FIND)

@@ -28,7 +28,9 @@ def main() -> NoReturn:
 
 def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status. Wrong usage raises SystemExit(2), as argparse does."""
-    options = build_parser().parse_args(arguments)
+    options = (parser := build_parser()).parse_args(arguments)
+    if options.verb == "find" and not (options.examples or options.label):
+        parser.error("find needs --examples, or a --label of which the collection has examples")
     try:
         from harken.cli.verbs import VERBS  # After parsing, so that --help loads no more than it needs.
 

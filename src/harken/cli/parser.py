@@ -6,6 +6,7 @@ from pathlib import Path
 
 from harken import __version__
 
+_METHODS = ["likeness", "ibl"]
 _FORMATS = "csv, tsv, xlsx, raven, audacity, textgrid or birdnet"
 
 
@@ -20,6 +21,9 @@ def build_parser() -> ArgumentParser:
     verbs = parser.add_subparsers(dest="verb", metavar="VERB", required=True)
     for name, summary, add_options in (
         ("find", "Find every sound like the examples, best first.", _find_options),
+        ("review", "Choose the hits to check next, or estimate the cut for a wanted precision.", _review_options),
+        ("label", "Store a table's verdicts. The next search learns from them.", _label_options),
+        ("tune", "Find the best settings of a method for your tags, with recordings held out.", _tune_options),
         ("summarize", "Count events by any field, hour or night, per recorded hour.", _summarize_options),
         ("export", "Write events in another tool's format, or as clips.", _export_options),
         ("add", "Add recordings, tables of events or sheets. With none, scan the added folders again.", _add_options),
@@ -40,16 +44,56 @@ def _find_options(verb: ArgumentParser) -> None:
     add(
         "--examples",
         action="append",
-        required=True,
         type=_path,
         metavar="TABLE_OR_CLIP",
-        help="a table of events in any format, a clip, or a folder of clips; repeatable",
+        help="a table of events, a clip, or a folder of either; repeatable (default: the stored ones of --label)",
     )
     add("--label", action="append", help="search for this label, with the others as negatives; repeatable")
     add("--top", type=_at_least(1), metavar="N", help="keep the best N hits (default: those that score 0.5 or more)")
+    add("--method", action="append", choices=_METHODS, help="default: likeness; several vote")
+    add("--settings", action="append", metavar="FILE", help="what harken tune saved, or arlo; repeatable")
     add("--out", type=_path, metavar="FILE", help="write the hits; the extension picks the format")
     add("--format", help=f"{_FORMATS}, where the extension leaves it open")
     add("--report", type=_path, metavar="FILE.html", help="write a page on which the hits play")
+    _seed(verb)
+    _collection_options(verb)
+
+
+def _review_options(verb: ArgumentParser) -> None:
+    add = verb.add_argument
+    _audio(verb)
+    _events(verb)
+    _set(verb)
+    add("--label", action="append", help="review this label (default: each in turn); repeatable")
+    add("--top", type=_at_least(1), default=20, metavar="N", help="how many hits to check (default: 20)")
+    add("--precision", type=float, metavar="SHARE", help="draw across all scores, and estimate the cut that gives this")
+    add("--out", type=_path, metavar="FILE", help="write the hits, with an empty verdict column")
+    add("--format", help="csv, tsv, xlsx or raven, where the extension leaves it open")
+    add("--report", type=_path, metavar="FILE.html", help="write a page on which to hear the hits and give verdicts")
+    _seed(verb)
+    _collection_options(verb)
+
+
+def _label_options(verb: ArgumentParser) -> None:
+    add = verb.add_argument
+    add("table", nargs="+", type=_path, metavar="TABLE", help="events with a verdict column: yes, no or unsure")
+    add("--author", metavar="NAME", help="whose verdicts they are (default: your login name)")
+    add("--withdraw", action="store_true", help="take back the verdicts on these events")
+    _collection_options(verb)
+
+
+def _tune_options(verb: ArgumentParser) -> None:
+    add = verb.add_argument
+    _audio(verb)
+    _events(verb)
+    _set(verb)
+    add("--examples", action="append", type=_path, metavar="TABLE", help="the tags, as for find; repeatable")
+    add("--label", help="the label to find; the other tags are negatives")
+    add("--method", choices=_METHODS, help="the method to tune")
+    add("--group", metavar="FIELD", help="leave out whole groups of this field (default: the recording)")
+    add("--trials", type=_at_least(1), default=100, metavar="N", help="settings to try (default: 100)")
+    add("--out", type=_path, metavar="FILE.json", help="save the settings, for find --settings")
+    add("--report", type=_path, metavar="FILE.html", help="write a page with the scores")
     _seed(verb)
     _collection_options(verb)
 
@@ -65,6 +109,7 @@ def _summarize_options(verb: ArgumentParser) -> None:
         metavar="FIELD",
         help="a field, or hour, date, night, month or year; repeatable (default: label)",
     )
+    add("--test", action="store_true", help="test which groups have more of the sound than which")
     add("--format", choices=["presence"], help="the site-by-night table, with a column for each night")
     add("--out", type=_path, metavar="FILE", help="write the table as CSV, TSV or XLSX")
     add("--report", type=_path, metavar="FILE.html", help="write a page with plots")
@@ -77,7 +122,7 @@ def _export_options(verb: ArgumentParser) -> None:
     _events(verb)
     _set(verb)
     add("--out", required=True, type=_path, metavar="FILE", help="the extension picks the format; a folder for clips")
-    add("--format", help=f"clips; or {_FORMATS}, where the extension leaves it open")
+    add("--format", help=f"clips, split or index; or {_FORMATS}, where the extension leaves it open")
     add("--margin", dest="margin_s", type=float, default=0, metavar="SECONDS", help="added to each end of a clip")
     _collection_options(verb)
 

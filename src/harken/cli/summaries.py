@@ -29,7 +29,7 @@ def find_lines(hits: "DataFrame") -> Iterator[str]:
     if len(new) < len(hits):
         yield f"That is {counted(len(hits) - len(new), 'example')} and {len(new):,} more."
     if len(new):
-        yield from ("", *_best_hits(new))
+        yield from ("", *hit_lines(new))
     else:
         yield f"Add --top {len(hits) + 20} to see the closest matches, or check that the examples mark the sound."
     yield from closing_lines(hits.attrs)
@@ -62,9 +62,15 @@ def written_lines(paths: Sequence[str]) -> Iterator[str]:
     yield from more_line(len(paths), "--json lists them all")
 
 
-def _best_hits(hits: "DataFrame") -> Iterator[str]:
+def hit_lines(hits: "DataFrame") -> Iterator[str]:
     rows = [
-        [hit["file"], hit["label"], f"{hit['start_s']:.3f}", f"{hit['end_s']:.3f}", f"{hit['score']:.2f}"]
+        [
+            hit["file"],
+            hit["label"],
+            f"{hit['start_s']:.3f}",
+            f"{hit['end_s']:.3f}",
+            f"{hit['score']:.2f}".replace("nan", "-"),
+        ]
         for hit in hits.head(_SHOWN).to_dict("records")
     ]
     yield from columns(["file", "label", "start_s", "end_s", "score"], rows, text_columns=2)

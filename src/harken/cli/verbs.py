@@ -9,8 +9,9 @@ from dataclasses import asdict
 from typing import Any
 
 import harken
-from harken.cli import archives, summaries
+from harken.cli import archives, reviews, summaries
 from harken.cli.progress import ProgressLine, notices_to
+from harken.cli.text import plain
 from harken.core.errors import InputError
 
 
@@ -18,6 +19,24 @@ def _find(options: Namespace) -> str:
     with _search_progress() as progress:
         hits = harken.find(**_arguments(options), progress=progress)
     return _json(summaries.find_json(hits)) if options.json else "\n".join(summaries.find_lines(hits))
+
+
+def _review(options: Namespace) -> str:
+    with _search_progress() as progress:
+        hits = harken.review(**_arguments(options), progress=progress)
+    return _json(reviews.review_json(hits)) if options.json else "\n".join(reviews.review_lines(hits))
+
+
+def _label(options: Namespace) -> str:
+    with _progress() as progress:
+        labelled = harken.label(**_arguments(options), progress=progress)
+    return _json(asdict(labelled)) if options.json else "\n".join(reviews.label_lines(labelled))
+
+
+def _tune(options: Namespace) -> str:
+    with _search_progress() as progress:
+        tuned = harken.tune(**_arguments(options), progress=progress)
+    return _json(tuned.as_json()) if options.json else "\n".join(map(plain, tuned.lines()))
 
 
 def _status(options: Namespace) -> str:
@@ -92,8 +111,11 @@ VERBS: dict[str, Callable[[Namespace], str]] = {
     "demo": _demo,
     "export": _export,
     "find": _find,
+    "label": _label,
     "remove": _remove,
+    "review": _review,
     "score": _score,
     "status": _status,
     "summarize": _summarize,
+    "tune": _tune,
 }

@@ -114,7 +114,3 @@ class Pool:
         if self._cluster is None:
             raise RuntimeError("A pool with a scheduler must be used in a `with` block.")
         return self._cluster.crew(function, reads)
-
-
-def run_tasks(function: Any, tasks: Any, *, workers: Any = None, progress: Any = None, title: str = "") -> Any:
-    return Pool(workers, None, progress).run(function, tasks, title=title)

@@ -27,8 +27,8 @@ from harken.search.stretches import OpenReader, Stretch, Stretches
 T = TypeVar("T")
 R = TypeVar("R")
 
-_SPARE_HITS = 200
-"""Kept from under the cut, to show what lies there."""
+SPARE_HITS = 500
+"""Kept from under the cut, to be shown and reviewed."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -122,7 +122,7 @@ def _search(request: Request, workers: Workers) -> Found:
         hits = np.concatenate(parts)
         hits = hits[np.isin(hits["recording_id"], [recording.id for recording in recordings])]
         settled.append(settle(hits, request.negatives, join=query.is_texture))
-    return Found(best_of(np.concatenate(settled), request.top + _SPARE_HITS), list(plan.groups), plan.too_low, problems)
+    return Found(best_of(np.concatenate(settled), request.top + SPARE_HITS), list(plan.groups), plan.too_low, problems)
 
 
 def prepare(request: Request, grid: Grid, open_reader: OpenReader) -> tuple[Query, Descriptors, list[Stretch]]:
@@ -143,7 +143,7 @@ def _learn(request: Request, grid: Grid, recordings: Sequence[Recording], worker
     candidates = [part for parts, _ in scanned for part in parts]
     likeness = Likeness.fit(query, [part.descriptors for part in candidates])
     events = list(workers.compute(partial(find_events, query, likeness, rankers), candidates, "Learning"))
-    judge = Judge.of(query, likeness, events, negatives)
+    judge = Judge.of(query, likeness, events).taught(negatives, events, rankers)
     hits, far_off = (
         np.concatenate([np.empty(0, HIT), *(judge.hits(part, rankers, vouch=vouch) for part in events)])
         for vouch in (True, False)
@@ -167,7 +167,7 @@ def _inputs(request: Request, sample: Sequence[Stretch]) -> list[object]:
 
 
 def _sweep_rest(lesson: _Lesson, top: int, workers: Workers, problems: list[Problem]) -> Hits:
-    n_kept = 2 * top + _SPARE_HITS  # Some will turn out to be the same sound as a better hit.
+    n_kept = 2 * top + SPARE_HITS  # Some will turn out to be the same sound as a better hit.
     function = partial(_sweep, workers.open_reader, lesson.judge, fitted_rankers(), lesson.bars, n_kept)
     batches = sweep_batches(lesson.rest, lesson.judge.query.grid)
 

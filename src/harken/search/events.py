@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harken.core.arrays import Bools, Floats, Ints
+from harken.core.arrays import Bools, Doubles, Floats, Ints
 from harken.search.company import company
 from harken.search.glimpses import PLACE, Places
 from harken.search.likeness import Likeness
@@ -109,8 +109,6 @@ def standards(sample: Sequence[Events]) -> dict[str, float]:
 
 def in_company(events: Events, query: Query, standard: float, *, vouch: bool) -> dict[str, Floats]:
     """The measures of the second look. With `vouch`, the examples support their neighbours."""
-    places = events.places
-    times = (places["start"] + places["stop"]) / (2 * query.typical)
     near_example = events.is_example.astype(np.float32) * vouch
     votes = {
         "hit": np.where(events.is_example, near_example, probability(events.log_odds - standard)),
@@ -119,8 +117,14 @@ def in_company(events: Events, query: Query, standard: float, *, vouch: bool) ->
     return {
         "likeness": events.log_odds,
         "votes": events.votes,
-        **company(_stretch_numbers(places), times, events.overall, votes),
+        **company(*groups_and_times(events, query), events.overall, votes),
     }
+
+
+def groups_and_times(events: Events, query: Query) -> tuple[Ints, Doubles]:
+    """As `company` takes them."""
+    places = events.places
+    return _stretch_numbers(places), (places["start"] + places["stop"]) / (2 * query.typical)
 
 
 def _stretch_numbers(places: Places) -> Ints:

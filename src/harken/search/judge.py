@@ -1,16 +1,17 @@
 """What a search learns from its examples and a sample of the collection, and the scores that it gives with that."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from harken.core.arrays import Floats
+from harken.core.arrays import Doubles, Floats
 from harken.search.descriptors import Descriptors
-from harken.search.events import Events, compare, events_among, in_company, standards
+from harken.search.events import Events, compare, events_among, groups_and_times, in_company, standards
 from harken.search.glimpses import Places
+from harken.search.lessons import Lessons, Marks
 from harken.search.likeness import Likeness
 from harken.search.query import Query
 from harken.search.ranker import Rankers, probability
@@ -26,25 +27,10 @@ Hits = NDArray[np.void]
 
 _CUT_LOG_ODDS = -1.1
 """A score of 0.5 falls here, at a probability of a quarter, since F1 peaks when cut at half its own value."""
-_NEGATIVE_SHARPNESS, _NEGATIVE_MARGIN = 10, 0.08
+_UNHEARD = -30
+"""The log odds of an example as a neighbour: its support has been counted already."""
 _BAND_SHARE = 0.25
 """A hit's band holds whatever comes within this share of its strongest band's salience."""
-
-
-class Marks(NamedTuple):
-    """Sounds as points, for telling positives from negatives."""
-
-    overall: Floats
-    log_durations: Floats
-
-    @classmethod
-    def of(cls, likeness: Likeness, described: Descriptors) -> "Marks":
-        return cls(likeness.space.embed(described).views["overall"], np.log(described.duration))
-
-    def distances(self, others: "Marks") -> Floats:
-        """From each of the others to the nearest of these."""
-        tempos = (others.log_durations - self.log_durations[:, None]) ** 2
-        return np.asarray((1.02 - self.overall @ others.overall.T + np.minimum(tempos, 0.1)).min(axis=0))
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,13 +39,22 @@ class Judge:
 
     query: Query
     likeness: Likeness
-    negatives: Marks
     facts: dict[str, float]
     """Of the whole search. They move all its scores together."""
+    lessons: Lessons | None = None
+    """There are some if there are negatives."""
 
     @classmethod
-    def of(cls, query: Query, likeness: Likeness, sample: Sequence[Events], negatives: Descriptors) -> Self:
-        return cls(query, likeness, Marks.of(likeness, negatives), likeness.facts | standards(sample))
+    def of(cls, query: Query, likeness: Likeness, sample: Sequence[Events]) -> Self:
+        return cls(query, likeness, likeness.facts | standards(sample))
+
+    def taught(self, negatives: Descriptors, sample: Sequence[Events], rankers: Rankers) -> Self:
+        if not len(negatives.duration):
+            return self
+        positives, rejected = (Marks.of(self.likeness.space, part) for part in (self.query.examples, negatives))
+        others = Marks.joined(positives.take(slice(0)), *(self._marks(events) for events in sample))
+        log_odds = [np.where(one.is_example, np.inf, self.untaught(one, rankers, vouch=True)) for one in sample]
+        return replace(self, lessons=Lessons.of(positives, rejected, others, np.concatenate([[], *log_odds])))
 
     def second_look(self, events: Events, *, vouch: bool = True) -> dict[str, Floats]:
         return in_company(events, self.query, self.facts["best_15"], vouch=vouch)
@@ -69,21 +64,32 @@ class Judge:
             name: np.full_like(log_odds, value) for name, value in self.facts.items()
         }
 
+    def untaught(self, events: Events, rankers: Rankers, *, vouch: bool) -> Floats:
+        """The log odds before any negatives."""
+        in_context = rankers.company.log_odds(self.second_look(events, vouch=vouch))
+        return rankers.calibration.log_odds(self.with_facts(events, in_context))
+
+    def after_lessons(self, events: Events, log_odds: Floats) -> dict[str, Floats]:
+        assert self.lessons is not None
+        known = np.where(events.is_example, np.float32(_UNHEARD), log_odds)
+        return self.lessons.measure(self._marks(events), known, *groups_and_times(events, self.query))
+
     def hits(self, events: Events, rankers: Rankers, *, vouch: bool = True) -> Hits:
         """Without `vouch`, the scores are those that the events would get far from any example."""
-        in_context = rankers.company.log_odds(self.second_look(events, vouch=vouch))
-        log_odds = rankers.calibration.log_odds(self.with_facts(events, in_context))
+        log_odds = self.untaught(events, rankers, vouch=vouch)
+        if self.lessons is not None:
+            log_odds = rankers.lessons.log_odds(self.after_lessons(events, log_odds))
         scores = probability(log_odds.astype(float) - _CUT_LOG_ODDS)
-        if len(self.negatives.overall):
-            scores *= self._not_negative(events)
         return as_hits(self.query, events.places, events.strong, scores)[~events.is_example]
 
-    def _not_negative(self, events: Events) -> Floats:
-        """Near 1 for an event that is nearer to a positive than to any negative, and near 0 the other way round."""
+    def _marks(self, events: Events) -> Marks:
         frames = np.clip(events.places["stop"] - events.places["start"], *self.query.passages or (0, np.inf))
-        found, positives = Marks(events.overall, np.log(frames)), Marks.of(self.likeness, self.query.examples)
-        lead = np.log(self.negatives.distances(found) / positives.distances(found))
-        return probability(_NEGATIVE_SHARPNESS * (lead + _NEGATIVE_MARGIN))
+        return Marks(events.overall, np.log(frames, dtype=np.float32))
+
+
+def log_odds_of(scores: Doubles) -> Floats:
+    scores = np.clip(scores, 1e-7, 1 - 1e-4)
+    return (np.log(scores / (1 - scores)) + _CUT_LOG_ODDS).astype(np.float32)
 
 
 def find_events(query: Query, likeness: Likeness, rankers: Rankers, candidates: Candidates) -> Events:

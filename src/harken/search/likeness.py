@@ -23,11 +23,18 @@ _WHITENED |= {"around": (16, 1.0), "fast_grain": (16, 0.3), "traits": (16, 1.0)}
 Those of the overall view come to whole vectors.
 """
 _OVERALL = ("picture", "detail", "strong", "grain", "fast_grain", "traits", "around")
+OVERALL_WIDTH = sum(_WHITENED[name][0] for name in _OVERALL)
 _PLAIN_TRAITS = ("level", "before", "after", "far_before", "far_after", "hollow", "edge", "crest")
 _PHRASED_SHARE = 0.4
 _UNWHITENED = ("absolute", "fast_grain")
 """Also compared as they are, which does not depend on what else the collection holds."""
 _PITCH_SHIFTS = (-2, -1, 1, 2)
+
+
+def view_of(overall: Floats, name: str) -> Floats:
+    """One of the views that make up the overall one, with rows of length 1 again."""
+    start = sum(_WHITENED[other][0] for other in _OVERALL[: _OVERALL.index(name)])
+    return overall[:, start : start + _WHITENED[name][0]] * np.float32(len(_OVERALL) ** 0.5)
 
 
 class Whitener(NamedTuple):

@@ -46,6 +46,7 @@ class Rankers(NamedTuple):
     likeness: Ranker
     company: Ranker
     calibration: Ranker
+    lessons: Ranker
 
 
 @cache

@@ -30,7 +30,7 @@ _CAUSES = {
 
 
 class Collection:
-    """An open collection, created if `folder` is absent or empty. Only `cache` may be handed to workers."""
+    """An open collection, created if `folder` is absent or empty. Workers get only what its cache lends."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.absolute()

@@ -20,16 +20,45 @@ _MEMBER_TYPES = {
 }
 
 
-def read_members(db: Connection, set_id: int, recording_ids: Sequence[int]) -> pd.DataFrame:
+def read_members(
+    db: Connection, set_id: int, recording_ids: Sequence[int], *, with_spares: bool = False
+) -> pd.DataFrame:
     """The set's rows in those recordings, in order. `verdict` is a person's latest, else the table's own, else ""."""
     cursor = db.execute(
         f"""SELECT position, event_id, {", ".join(PLACE_COLUMNS)}, score, label,
-        coalesce(verdicts.verdict, members.verdict, ''), coalesce(fields, '{{}}')
-        FROM members LEFT JOIN verdicts USING (event_id, label)
+        coalesce(verdicts.verdict, own.verdict, ''), coalesce(fields, '{{}}')
+        FROM {"candidates" if with_spares else "members"} AS own LEFT JOIN verdicts USING (event_id, label)
         WHERE set_id = ? AND recording_id IN (SELECT value FROM json_each(?))""",
         [set_id, json.dumps(list(recording_ids))],
     )
     return _frame(cursor, _MEMBER_TYPES).sort_values("position", ignore_index=True).drop(columns="position")
+
+
+def known_events(
+    db: Connection, *, event_numbers: Sequence[int] = (), recording_ids: Sequence[int] = ()
+) -> pd.DataFrame:
+    """The events with those numbers or in those recordings that a set holds or a person has labelled."""
+    columns = f"event_id, {', '.join(PLACE_COLUMNS)}, label"
+    labelled = "(SELECT * FROM verdicts JOIN events ON id = event_id)"
+    # A set's rows are stored by set first, so naming the sets spares reading them all.
+    wanted = " UNION ALL ".join(
+        f"SELECT {columns} FROM {table} WHERE {condition}"
+        for table, condition in (
+            ("candidates", "set_id IN (SELECT id FROM sets) AND recording_id IN (SELECT value FROM json_each(?2))"),
+            ("candidates", "event_id IN (SELECT value FROM json_each(?1))"),
+            (
+                labelled,
+                "event_id IN (SELECT value FROM json_each(?1)) OR recording_id IN (SELECT value FROM json_each(?2))",
+            ),
+        )
+    )
+    cursor = db.execute(
+        f"""SELECT DISTINCT {columns}, 1.0 * start_sample / rate_hz, 1.0 * stop_sample / rate_hz
+        FROM ({wanted}) JOIN recordings ON recordings.id = recording_id""",
+        [json.dumps(list(event_numbers)), json.dumps(list(recording_ids))],
+    )
+    types = {name: _MEMBER_TYPES[name] for name in ("event_number", *PLACE_COLUMNS, "label")}
+    return _frame(cursor, types | dict.fromkeys(["start_s", "end_s"], "float64"))
 
 
 def read_searched(db: Connection, set_id: int) -> pd.DataFrame:

@@ -104,6 +104,22 @@ _VERSION_1 = (
     ) WITHOUT ROWID""",
     "CREATE INDEX members_by_event ON members (event_id)",
     "CREATE INDEX members_rejected ON members (set_id, recording_id) WHERE verdict = 'absent'",
+    """CREATE TABLE spares (            -- the best of what a search left under its cut, to be reviewed
+        set_id INTEGER NOT NULL REFERENCES sets,
+        recording_id INTEGER NOT NULL REFERENCES recordings,
+        position INTEGER NOT NULL,
+        event_id INTEGER NOT NULL,
+        channel INTEGER,
+        start_sample INTEGER NOT NULL,
+        stop_sample INTEGER NOT NULL,
+        low_hz REAL,
+        high_hz REAL,
+        label TEXT NOT NULL,
+        score REAL NOT NULL,
+        PRIMARY KEY (set_id, recording_id, position)
+    ) WITHOUT ROWID""",
+    """CREATE VIEW candidates AS
+        SELECT * FROM members UNION ALL SELECT *, NULL, NULL FROM spares""",
     """CREATE TABLE labels (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         event_id INTEGER NOT NULL REFERENCES events,

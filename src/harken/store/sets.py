@@ -42,7 +42,7 @@ def save_set(db: Connection, family: str, events: pd.DataFrame, *, run: Run, sea
     `events` has a place, `label` and `score`, and maybe `verdict` and `fields`. `searched` has `SEARCHED_COLUMNS`.
     """
     repeated = _repeated(db, family, run, set(searched["recording_id"].tolist()))
-    for table, column in (("members", "set_id"), ("searched", "set_id"), ("sets", "id")):
+    for table, column in (("members", "set_id"), ("spares", "set_id"), ("searched", "set_id"), ("sets", "id")):
         db.executemany(f"DELETE FROM {table} WHERE {column} = ?", ([set_id] for set_id in repeated))
     taken = {name for (name,) in db.execute("SELECT name FROM sets")}
     free = next(name for n in count(1) if (name := f"{family}-{n}" if n > 1 else family) not in taken)
@@ -56,6 +56,12 @@ def save_set(db: Connection, family: str, events: pd.DataFrame, *, run: Run, sea
     members = numbered_places(db, events).assign(set_id=set_id, position=np.arange(len(events)), **said)
     insert_rows(db, "members", members.sort_values("recording_id", kind="stable"))
     return Saved(set_id, name, members["event_id"].to_numpy(np.int64))
+
+
+def save_spares(db: Connection, saved: Saved, spares: pd.DataFrame) -> None:
+    positions = len(saved.event_numbers) + np.arange(len(spares))
+    said = {name: spares[name].to_numpy() for name in ("label", "score")}
+    insert_rows(db, "spares", numbered_places(db, spares).assign(set_id=saved.id, position=positions, **said))
 
 
 def _repeated(db: Connection, family: str, run: Run, covered: set[int]) -> dict[int, str]:

@@ -1,6 +1,6 @@
 """From the tables and clips that a user names to the positive and negative examples of each label."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,14 +17,17 @@ from harken.core.recordings import Recording
 from harken.formats.events import events_from_frame, read_events
 from harken.search.examples import Example
 from harken.store.collection import Collection
+from harken.store.labels import stored_examples
 from harken.workflows.ingest import Gathered
-from harken.workflows.places import Placed, place_clips, place_events, place_verdicts
+from harken.workflows.places import Placed, place_clips, place_events, place_stored, place_verdicts
 
 Source = PathName | pd.DataFrame
 
 MAX_EXAMPLES = 2_000
 MAX_EXAMPLE_S = 600
 FEWEST_EXAMPLE_SAMPLES = 16
+_MOST_STORED = 300
+"""Of each label and verdict. More add time, and next to nothing else."""
 UNNAMED_LABEL = "sound"
 _COLUMNS = ["file", "start_s", "end_s", "label", "low_hz", "high_hz", "channel", "verdict", "origin"]
 _PLACE = ["recording_id", "start_sample", "stop_sample"]
@@ -40,33 +43,40 @@ class Examples:
     recordings: dict[int, Recording]
     paths: list[Path]
     """Every file that was read."""
+    verdicts: pd.DataFrame
+    """All that are stored on those labels. `table` has as many as there is room for."""
 
     def is_positive(self, label: str) -> "pd.Series[bool]":
         return (self.table["label"] == label) & (self.table["verdict"] != "absent")
 
     def positives(self, label: str) -> list[Example]:
-        return self._examples(self.table[self.is_positive(label)])
+        return as_examples(self.table[self.is_positive(label)], self.recordings)
 
     def negatives(self, label: str) -> list[Example]:
         """Rejections of the label, and other labels' examples unless the same sound also carries this one."""
         places = pd.MultiIndex.from_frame(self.table[_PLACE])
         is_other = (self.table["label"] == label) == (self.table["verdict"] == "absent")
-        return self._examples(self.table[is_other & ~places.isin(places[self.is_positive(label)])])
+        return as_examples(self.table[is_other & ~places.isin(places[self.is_positive(label)])], self.recordings)
 
-    def _examples(self, rows: Any) -> list[Example]:
-        return [
-            Example(
-                self.recordings[row.recording_id], row.start_s, row.end_s, row.origin, channel, row.low_hz, row.high_hz
-            )
-            for row in rows.itertuples()
-            for channel in [None if pd.isna(row.channel) else int(row.channel)]
-        ]
+
+def as_examples(rows: Any, recordings: Mapping[int, Recording]) -> list[Example]:
+    return [
+        Example(
+            recordings[row.recording_id],
+            row.start_s,
+            row.end_s,
+            row.origin,
+            None if pd.isna(row.channel) else int(row.channel),
+            row.low_hz,
+            row.high_hz,
+            f"not {row.label}" if row.verdict == "absent" else row.label,
+        )
+        for row in rows.itertuples()
+    ]
 
 
 def read_sources(sources: Sequence[Source]) -> list[tuple[Path | None, pd.DataFrame | None]]:
     """Each source's path and table; a clip has no table. This needs no audio, so a bad table is refused at once."""
-    if not sources:
-        raise InputError("Give at least one example: a table of events or a clip.")
     return [
         (None, events_from_frame(one, source="The examples")) if isinstance(one, pd.DataFrame) else _read(Path(one))
         for one in sources
@@ -96,18 +106,43 @@ def gather_examples(
 ) -> Examples:
     only_label = asked[0] if len(asked) == 1 else None
     parts = [_place(path, table, only_label, collection, gathered) for path, table in sources]
+    parts = parts or [_stored_examples(asked, collection, gathered)]
     given = pd.concat([part.events for part in parts])
     labels = _labels_to_find(given, asked)
     verdicts = place_verdicts(labels, collection=collection, gathered=gathered)
     stored = verdicts.events.assign(origin="The verdict on " + verdicts.events["event_id"].astype(str))
+    _check(given, labels, {number: one for part in parts for number, one in part.recordings.items()})
+    stored = _teachable(stored, verdicts.recordings, room=MAX_EXAMPLES - len(given))
     # What is given now overrides an earlier verdict on the same place.
     table = pd.concat([frame[_COLUMNS + _PLACE] for frame in (given, stored) if len(frame)], ignore_index=True)
     table = table[~_are_repeats(table) & (table["verdict"] != "unsure")]
     recordings = {number: one for part in [*parts, verdicts] for number, one in part.recordings.items()}
     tables = {name for _, table in sources if table is not None for name in table["source_table"].unique()}
-    examples = Examples(table, labels, recordings, [*map(Path, tables), *(one.path for one in recordings.values())])
-    _check(examples)
-    return examples
+    paths = [*map(Path, tables), *(one.path for one in recordings.values())]
+    return Examples(table, labels, recordings, paths, verdicts.events)
+
+
+def _stored_examples(labels: Sequence[str], collection: Collection, gathered: Gathered) -> Placed:
+    if not labels:
+        raise InputError("Give examples with --examples, or name a --label of which the collection has some.")
+    placed = place_stored(stored_examples(collection, labels), collection=collection, gathered=gathered)
+    events = placed.events.assign(origin="The event " + placed.events["event_id"].astype(str), verdict="")
+    events = _teachable(events, placed.recordings, room=_MOST_STORED)
+    if lacking := [label for label in labels if label not in set(events["label"])]:
+        raise InputError(f"The collection has no example of {lacking[0]!r} whose audio is at hand. Give --examples.")
+    return Placed(events, placed.recordings)
+
+
+def _teachable(stored: pd.DataFrame, recordings: Mapping[int, Recording], *, room: int) -> pd.DataFrame:
+    """Stored events that can serve as examples. Of very many, those with the lowest ids, which are a fair sample."""
+    is_long_enough = stored["stop_sample"] - stored["start_sample"] >= FEWEST_EXAMPLE_SAMPLES
+    stored = stored[is_long_enough & (stored["end_s"] - stored["start_s"] <= MAX_EXAMPLE_S)].sort_values("event_id")
+    stored = stored[stored["verdict"] != "unsure"]
+    turns = stored.groupby(["label", "verdict"]).cumcount()
+    stored = stored.loc[turns[turns < _MOST_STORED].sort_values(kind="stable").index[: max(room, 0)]]
+    rows: Any = stored.itertuples()
+    is_heard = [row.verdict == "absent" or not _is_silent(recordings[row.recording_id], row) for row in rows]
+    return stored[np.array(is_heard, bool)]
 
 
 def _place(
@@ -153,11 +188,11 @@ def _labels_to_find(given: pd.DataFrame, asked: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(asked)) or present
 
 
-def _check(examples: Examples) -> None:
-    if len(examples.table) > MAX_EXAMPLES:
-        raise InputError(f"There are {len(examples.table):,} examples. A search takes up to {MAX_EXAMPLES:,}.")
+def _check(given: pd.DataFrame, labels: Sequence[str], recordings: Mapping[int, Recording]) -> None:
+    if len(given) > MAX_EXAMPLES:
+        raise InputError(f"There are {len(given):,} examples. A search takes up to {MAX_EXAMPLES:,}.")
     row: Any
-    for row in examples.table.itertuples():
+    for row in given[given["verdict"] != "unsure"].itertuples():
         if row.stop_sample - row.start_sample < FEWEST_EXAMPLE_SAMPLES:
             raise InputError(
                 f"{row.origin}: the example has next to no length. Mark the sound from its start to its end."
@@ -166,11 +201,7 @@ def _check(examples: Examples) -> None:
             raise InputError(
                 f"{row.origin}: the example lasts {row.end_s - row.start_s:g} s. Mark at most {MAX_EXAMPLE_S} s."
             )
-        if (
-            row.verdict != "absent"
-            and row.label in examples.labels
-            and _is_silent(examples.recordings[row.recording_id], row)
-        ):
+        if row.verdict != "absent" and row.label in labels and _is_silent(recordings[row.recording_id], row):
             raise InputError(
                 f"{row.origin}: the example is silent. {row.file} has no sound from {row.start_s:g} to {row.end_s:g} s"
                 f"{'' if pd.isna(row.channel) else f' on channel {row.channel}'}. Check its times."

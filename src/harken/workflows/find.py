@@ -19,14 +19,15 @@ from harken.core.recordings import Recording
 from harken.core.spans import to_samples
 from harken.formats.cells import as_text
 from harken.formats.export import check_export, write_events
-from harken.search.engine import Found, Request
+from harken.search.engine import SPARE_HITS, Found, Request
 from harken.search.results import CUT
-from harken.store.sets import Run, save_set
+from harken.store.sets import Run, save_set, save_spares
 from harken.workflows.examples import Examples, Source, gather_examples, read_sources
 from harken.workflows.export import COLUMNS, event_table
 from harken.workflows.ingest import canonical_path
-from harken.workflows.searching import search_labels
+from harken.workflows.methods import Given, Methods, choose_methods, run_methods
 from harken.workflows.selection import nothing_left, undated_notes
+from harken.workflows.verdicts import with_verdicts
 from harken.workflows.workspace import Audio, Options, Workspace, listed, open_workspace
 
 _WEAKER_SHOWN = 200
@@ -37,9 +38,11 @@ _HIT_FIELDS = [name for name in BUILT_IN if name not in ("verdict", "set")]
 def find(
     audio: Audio = (),
     *,
-    examples: Source | Sequence[Source],
+    examples: Source | Sequence[Source] | None = None,
     label: str | Sequence[str] | None = None,
     top: int | None = None,
+    method: str | Sequence[str] | None = None,
+    settings: Given | Sequence[Given] | None = None,
     out: PathName | None = None,
     format: str | None = None,
     report: PathName | None = None,
@@ -51,10 +54,12 @@ def find(
 
     `examples` are tables of events, DataFrames, clips or folders of clips. Each label in them is searched for with
     the others as negatives, unless `label` picks some. The hits are those that score 0.5 or more, or the best `top`.
+    Stored verdicts on the label are examples too. With no `examples`, so are its other events that people have marked.
     `note` makes a sentence for the top of the report from the hits.
     `.attrs` has `problems`, `notes`, `recordings`, `hours`, `set` and `written`.
     """
     _check_options(top=top, seed=seed, out=out, format=format, report=report)
+    methods = choose_methods(method, settings)
     sources, asked = read_sources(listed(examples)), [as_text(name) for name in listed(label)]
     with open_workspace(audio, purpose="listen", **options) as workspace:
         workspace.save_sheets()
@@ -66,21 +71,31 @@ def find(
             raise nothing_left(workspace, catalogue)
         recordings = [gathered.by_id[number] for number in catalogue.ids[np.unique(spans.rows)].tolist()]
         given = gather_examples(sources, asked, collection=workspace.collection, gathered=gathered)
-        _check_outputs(out, format, report, [*workspace.inputs, *given.paths])
+        _check_outputs(out, format, report, [*workspace.inputs, *given.paths, *methods.paths])
         n_wanted = _n_wanted(top or 0, catalogue, spans)
         requests = {
             name: Request(given.positives(name), given.negatives(name), recordings, n_wanted, seed)
             for name in given.labels
         }
-        found = search_labels(requests, cache=workspace.collection.cache, pool=workspace.pool)
+        found = run_methods(methods, requests, cache=workspace.collection.cache, pool=workspace.pool)
         searched, problems = _account(workspace, recordings, found)
-        ranked = Events.of(catalogue, _ranked(found, gathered.by_id)).where(conditions)
+        verdicts = given.verdicts[given.verdicts["recording_id"].isin([one.id for one in searched])]
+        table = with_verdicts(_as_table(found, gathered.by_id), verdicts)
+        table = table.sort_values(["score", "file", "start_s"], ascending=[False, True, True], ignore_index=True)
+        ranked = Events.of(catalogue, table).where(conditions)
         count = top or int((ranked.table["score"] >= CUT).sum())
         best = ranked.take(np.arange(len(ranked)) < count)
-        run = _run(workspace, given, top=top, seed=seed)
+        run = _run(workspace, given, methods, top=top, seed=seed)
         with workspace.collection.writing() as db:
             family = "find:" + "+".join(sorted(given.labels))
-            saved = save_set(db, family, best.table, run=run, searched=_covered(catalogue, spans, found))
+            saved = save_set(
+                db,
+                family,
+                best.table.drop(columns="verdict", errors="ignore"),
+                run=run,
+                searched=_covered(catalogue, spans, found),
+            )
+            save_spares(db, saved, ranked.table.iloc[count:].groupby("label").head(SPARE_HITS))
         hits = event_table(Events(catalogue, best.table.assign(event_number=saved.event_numbers), best.fields))
         notes = undated_notes(catalogue, workspace.rows, of_time)
     durations_s = {recording.name: recording.header.duration_s for recording in searched}
@@ -96,7 +111,7 @@ def find(
             recordings={one.name: one for one in [*given.recordings.values(), *searched]},
             searched=searched,
             problems=problems,
-            settings=_settings(found, top=top, seed=seed),
+            settings=methods.describe() | _settings(found, top=top, seed=seed),
             note=note(hits) if note else None,
         )
         written.append(Path(report))
@@ -143,10 +158,10 @@ def _n_wanted(top: int, catalogue: Catalogue, spans: Spans) -> int:
     return top if share == 1 else min(round(2 * top / share), max(top, _MOST_WANTED))
 
 
-def _run(workspace: Workspace, given: Examples, *, top: int | None, seed: int) -> Run:
+def _run(workspace: Workspace, given: Examples, methods: Methods, *, top: int | None, seed: int) -> Run:
     audio, where = [str(canonical_path(root)) for root in workspace.roots], list(map(str, workspace.conditions))
     inputs = {"audio": audio, "examples": _as_shown(given).to_dict("records")}
-    parameters = {"labels": given.labels, "top": top, "where": where}
+    parameters = {"labels": given.labels, "top": top, "where": where, "methods": methods.as_json()}
     return Run("find", json.dumps([sorted(audio), sorted(where)]), inputs, parameters, seed, __version__)
 
 
@@ -182,14 +197,14 @@ def _account(
     return searched, sorted(dict.fromkeys(problems), key=lambda problem: problem.file)
 
 
-def _ranked(found: dict[str, Found], recordings: dict[int, Recording]) -> pd.DataFrame:
+def _as_table(found: dict[str, Found], recordings: dict[int, Recording]) -> pd.DataFrame:
     hits = np.concatenate([result.hits for result in found.values()])
     ids, which = np.unique(hits["recording_id"], return_inverse=True)
     headers = [recordings[number].header for number in ids]
     rates_hz, n_samples = np.array([(one.rate_hz, one.n_samples) for one in headers], np.int64).reshape(-1, 2)[which].T
     starts = np.clip(to_samples(hits["start_s"], rate_hz=rates_hz), 0, n_samples - 1)
     stops = np.clip(to_samples(hits["end_s"], rate_hz=rates_hz), starts + 1, n_samples)
-    table = pd.DataFrame(
+    return pd.DataFrame(
         {
             "file": np.array([recordings[number].name for number in ids], object)[which],
             "start_s": starts / rates_hz,
@@ -203,7 +218,6 @@ def _ranked(found: dict[str, Found], recordings: dict[int, Recording]) -> pd.Dat
             "stop_sample": stops,
         }
     )
-    return table.sort_values(["score", "file", "start_s"], ascending=[False, True, True], ignore_index=True)
 
 
 def _as_shown(given: Examples) -> pd.DataFrame:
@@ -213,7 +227,7 @@ def _as_shown(given: Examples) -> pd.DataFrame:
 
 def _settings(found: dict[str, Found], *, top: int | None, seed: int) -> dict[str, str]:
     settings = {"Hits kept": f"the best {top:,}" if top else f"those that score {CUT} or more"}
-    for label, result in found.items():
+    for label, result in ((label, result) for label, result in found.items() if result.grids):
         settings[f"Resolution for {label}"] = "; ".join(
             f"{len(grid.bands)} bands up to {grid.bands.edges_hz[-1]:,.0f} Hz, {1000 / grid.clock_hz:g} ms frames"
             for grid in result.grids

@@ -49,10 +49,14 @@ class Gathered:
     def by_id(self) -> dict[int, Recording]:
         return {recording.id: recording for recording in self.recordings}
 
+    def recording(self, recording_id: int) -> Recording:
+        name, location = self.held[recording_id]
+        return _recording(location, name)
+
     def recording_at(self, location: Location) -> Recording:
         """The gathered recording that a readable file holds; else one that is not searched, under an unused name."""
         if location.recording_id in self.held:
-            return self.by_id[location.recording_id]
+            return self.recording(location.recording_id)
         name = printable(Path(location.path).name)
         return _recording(location, printable(location.path) if name in self.paths else name)
 

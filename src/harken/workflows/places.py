@@ -89,16 +89,21 @@ def place_clips(path: Path, *, label: str | None = None, collection: Collection,
 
 def place_verdicts(labels: Sequence[str], *, collection: Collection, gathered: Gathered) -> Placed:
     """People's current verdicts on these labels, in every recording whose audio is still at hand."""
-    verdicts = current_verdicts(collection, labels)
-    at_hand = dict(gathered.by_id)
+    return place_stored(current_verdicts(collection, labels), collection=collection, gathered=gathered)
+
+
+def place_stored(events: pd.DataFrame, *, collection: Collection, gathered: Gathered) -> Placed:
+    """Of events that the collection has, those whose audio is still at hand."""
+    at_hand = {}
     with collection.reading() as db:
-        for recording_id in set(verdicts["recording_id"].tolist()) - set(at_hand):
-            if location := next(filter(is_unchanged, locations_of(db, recording_id)), None):
+        for recording_id in set(events["recording_id"].tolist()):
+            locations = (one for one in locations_of(db, recording_id) if one.removal_id is None)
+            if location := next(filter(is_unchanged, locations), None):
                 at_hand[recording_id] = gathered.recording_at(location)
-    verdicts = verdicts[verdicts["recording_id"].isin(at_hand)]
-    codes, ids = pd.factorize(verdicts["recording_id"])
-    starts, stops = (verdicts[name].to_numpy(np.int64) for name in ("start_sample", "stop_sample"))
-    return _placed(verdicts, [at_hand[number] for number in ids], codes, starts, stops)
+    events = events[events["recording_id"].isin(at_hand)]
+    codes, ids = pd.factorize(events["recording_id"])
+    starts, stops = (events[name].to_numpy(np.int64) for name in ("start_sample", "stop_sample"))
+    return _placed(events, [at_hand[number] for number in ids], codes, starts, stops)
 
 
 def _recordings(firsts: pd.DataFrame, references: References, *, needs_audio: bool) -> list[Recording]:

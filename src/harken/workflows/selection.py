@@ -32,7 +32,9 @@ class Selection:
     notes: list[str]
 
 
-def select_events(workspace: Workspace, sources: Sequence[Source], names: str | Sequence[str] | None) -> Selection:
+def select_events(
+    workspace: Workspace, sources: Sequence[Source], names: str | Sequence[str] | None, *, with_spares: bool = False
+) -> Selection:
     """The tables' events and those of the sets named, or else those of the one set that could be meant."""
     with workspace.collection.reading() as db:
         sets_called(db, listed(names))  # Refused before anything is imported.
@@ -40,7 +42,7 @@ def select_events(workspace: Workspace, sources: Sequence[Source], names: str | 
     with workspace.collection.reading() as db:
         sets = sets_called(db, wanted)
     sets = sets or [_only_set(workspace)]
-    survey, notes = survey_of(workspace, sets)
+    survey, notes = survey_of(workspace, sets, with_spares=with_spares)
     if not len(survey.recorded.rows):
         raise nothing_left(workspace, survey.events.catalogue)
     table, by_set = survey.events.table, survey
@@ -55,11 +57,13 @@ def select_events(workspace: Workspace, sources: Sequence[Source], names: str | 
     return Selection(sets, survey, by_set, notes)
 
 
-def survey_of(workspace: Workspace, sets: Sequence[StoredSet]) -> tuple[Survey, list[str]]:
+def survey_of(
+    workspace: Workspace, sets: Sequence[StoredSet], *, with_spares: bool = False
+) -> tuple[Survey, list[str]]:
     """With notes on what the filter could not judge."""
     catalogue, rows = workspace.catalogue, workspace.rows
     with workspace.collection.reading() as db:
-        members = [read_members(db, one.id, list(workspace.gathered.held)) for one in sets]
+        members = [read_members(db, one.id, list(workspace.gathered.held), with_spares=with_spares) for one in sets]
         searched = pd.concat([read_searched(db, one.id).assign(set=one.name) for one in sets or [_NO_SET]])
         table = pd.concat(members or [read_members(db, -1, [])], ignore_index=True)
     table["set"] = np.repeat(np.array([one.name for one in sets], object), [len(part) for part in members])

@@ -32,9 +32,9 @@ CREATE TABLE labels (
         created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
         CHECK (author IS NOT NULL OR run_id IS NOT NULL)
     );
-INSERT INTO "labels" VALUES(1,1346133910910775017,'label','owl','present',NULL,'tester',NULL,NULL,'2027-01-02T11:55:44.473Z');
-INSERT INTO "labels" VALUES(2,1193098095123514346,'label','owl','absent',NULL,'tester',NULL,NULL,'2027-01-02T11:55:44.473Z');
-INSERT INTO "labels" VALUES(3,7039592256862371102,'label','click','unsure',NULL,'tester',NULL,NULL,'2027-01-02T11:55:44.473Z');
+INSERT INTO "labels" VALUES(1,1346133910910775017,'label','owl','present',NULL,'tester',NULL,NULL,'2027-01-02T12:40:55.884Z');
+INSERT INTO "labels" VALUES(2,1193098095123514346,'label','owl','absent',NULL,'tester',NULL,NULL,'2027-01-02T12:40:55.884Z');
+INSERT INTO "labels" VALUES(3,7039592256862371102,'label','click','unsure',NULL,'tester',NULL,NULL,'2027-01-02T12:40:55.884Z');
 CREATE TABLE locations (
         path BLOB PRIMARY KEY,          -- absolute, as the system's bytes, which need not be valid text
         name TEXT,                      -- what it was added as; NULL if it only served as an example
@@ -45,10 +45,10 @@ CREATE TABLE locations (
         removal_id INTEGER REFERENCES removals,
         CHECK ((recording_id IS NULL) <> (problem IS NULL))
     ) WITHOUT ROWID;
-INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F6A756E6B2E776176','junk.wav',10,1798890944105919005,NULL,'The file is not audio in a format that Harken reads, or its header is damaged.',NULL);
-INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F6E6F7274682F4AC3B8726E2E776176','north/Jørn.wav',960172,1798890944099061903,1,NULL,NULL);
-INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F73657475702E776176','setup.wav',1244,1798890944105792256,2,NULL,1);
-INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F736F7574682F32303231303130355F3232303030302E776176','south/20210105_220000.wav',960044,1798890944105192753,3,NULL,NULL);
+INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F6A756E6B2E776176','junk.wav',10,1798893655277073337,NULL,'The file is not audio in a format that Harken reads, or its header is damaged.',NULL);
+INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F6E6F7274682F4AC3B8726E2E776176','north/Jørn.wav',960172,1798893655267439723,1,NULL,NULL);
+INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F73657475702E776176','setup.wav',1244,1798893655276988861,2,NULL,1);
+INSERT INTO "locations" VALUES(X'2F617263686976652F63617264732F736F7574682F32303231303130355F3232303030302E776176','south/20210105_220000.wav',960044,1798893655276359263,3,NULL,NULL);
 CREATE TABLE members (
         set_id INTEGER NOT NULL REFERENCES sets,
         recording_id INTEGER NOT NULL REFERENCES recordings,
@@ -97,7 +97,7 @@ CREATE TABLE removals (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
     );
-INSERT INTO "removals" VALUES(1,'2027-01-02T11:55:44.461Z');
+INSERT INTO "removals" VALUES(1,'2027-01-02T12:40:55.865Z');
 CREATE TABLE runs (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         verb TEXT NOT NULL,
@@ -107,8 +107,8 @@ CREATE TABLE runs (
         version TEXT NOT NULL,
         created_at TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ'))
     );
-INSERT INTO "runs" VALUES(1,'import','{"events": "/archive/calls.csv"}','{}','0','0.1.0.dev0','2027-01-02T11:55:44.402Z');
-INSERT INTO "runs" VALUES(2,'import','{"events": "/archive/old.csv"}','{}','0','0.1.0.dev0','2027-01-02T11:55:44.442Z');
+INSERT INTO "runs" VALUES(1,'import','{"events": "/archive/calls.csv"}','{}','0','0.1.0.dev0','2027-01-02T12:40:55.804Z');
+INSERT INTO "runs" VALUES(2,'import','{"events": "/archive/old.csv"}','{}','0','0.1.0.dev0','2027-01-02T12:40:55.842Z');
 CREATE TABLE searched (
         set_id INTEGER NOT NULL REFERENCES sets,
         recording_id INTEGER NOT NULL REFERENCES recordings,
@@ -139,9 +139,25 @@ CREATE TABLE sheets (
         removal_id INTEGER REFERENCES removals
     );
 INSERT INTO "sheets" VALUES(1,'/archive/sites.csv','["/archive/cards"]','{"row": [2, 3], "file": ["", ""], "folder": ["north", "south"], "device": ["", ""], "from": ["", ""], "until": ["", ""], "clock_time": ["", ""], "timezone": ["", ""], "site": ["ridge", "river"]}',NULL);
+CREATE TABLE spares (            -- the best of what a search left under its cut, to be reviewed
+        set_id INTEGER NOT NULL REFERENCES sets,
+        recording_id INTEGER NOT NULL REFERENCES recordings,
+        position INTEGER NOT NULL,
+        event_id INTEGER NOT NULL,
+        channel INTEGER,
+        start_sample INTEGER NOT NULL,
+        stop_sample INTEGER NOT NULL,
+        low_hz REAL,
+        high_hz REAL,
+        label TEXT NOT NULL,
+        score REAL NOT NULL,
+        PRIMARY KEY (set_id, recording_id, position)
+    ) WITHOUT ROWID;
 CREATE INDEX locations_by_recording ON locations (recording_id, name);
 CREATE INDEX members_by_event ON members (event_id);
 CREATE INDEX members_rejected ON members (set_id, recording_id) WHERE verdict = 'absent';
+CREATE VIEW candidates AS
+        SELECT * FROM members UNION ALL SELECT *, NULL, NULL FROM spares;
 CREATE INDEX labels_by_event ON labels (event_id);
 CREATE INDEX labels_by_value ON labels (key, value, event_id);
 CREATE VIEW verdicts AS         -- the latest word of any person on each event and label

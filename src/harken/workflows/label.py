@@ -1,0 +1,148 @@
+"""Storing what a person says of events."""
+
+import getpass
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+import pandas as pd
+
+from harken.catalogue.events import Events
+from harken.core.errors import InputError
+from harken.formats.cells import as_text
+from harken.store.events import EVENT_ID, PLACE_COLUMNS, event_id, numbered_places
+from harken.store.labels import append_verdicts, current_verdicts
+from harken.store.members import known_events
+from harken.workflows.imports import Source, Tables, read_tables
+from harken.workflows.places import place_events
+from harken.workflows.verdicts import same_sounds
+from harken.workflows.workspace import Audio, Options, Workspace, open_workspace
+
+_ROUNDING_S = 0.0051
+"""How far a spreadsheet that shows two decimals moves a time."""
+_SAME_PLACE_IOU = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled:
+    """Counts of a table's rows. The first four are the verdicts that were stored."""
+
+    author: str
+    present: int
+    absent: int
+    unsure: int
+    withdrawn: int
+    unchanged: int
+    """Verdicts that this author had stored already."""
+    blank: int
+    overruled: int
+    """Stored verdicts that differ from another person's."""
+
+
+def label(
+    table: Tables, *, author: str | None = None, withdraw: bool = False, audio: Audio = (), **options: Unpack[Options]
+) -> Labelled:
+    """Store the `verdict` column of a table: present, absent or unsure, or empty for a row that was not reviewed.
+
+    The rows of a table that has neither verdicts nor scores are present. `withdraw` takes their verdicts back.
+    """
+    author = as_text(getpass.getuser() if author is None else author)
+    if not author:
+        raise InputError("Say whose verdicts these are, with --author NAME.")
+    sources = read_tables(table)
+    if not sources:
+        raise InputError("Name the table of verdicts.")
+    given = [_reviewed(source, withdraw=withdraw) for source in sources]
+    with open_workspace(audio, purpose="look", **options) as workspace:
+        workspace.save_sheets()
+        rows = pd.concat([_place(workspace, *pair) for pair in zip(given, sources, strict=True)], ignore_index=True)
+        rows = _agreed(_filtered(workspace, rows))
+        earlier = current_verdicts(workspace.collection, list(rows["label"].unique()))
+        before = rows[["event_id", "label"]].merge(earlier, how="left")[["verdict", "author"]].fillna("")
+        is_same = before["verdict"].to_numpy() == rows["verdict"].to_numpy()
+        is_own = before["author"].isin([author, ""]).to_numpy()
+        append_verdicts(workspace.collection, rows[~(is_same & is_own)], author=author)
+    stored = Counter(rows["verdict"][~(is_same & is_own)])
+    n_blank = sum(len(source.annotations.events) for source in sources) - sum(map(len, given))
+    n_unchanged, n_overruled = int((is_same & is_own).sum()), int((~is_same & ~is_own).sum())
+    return Labelled(
+        author, stored["present"], stored["absent"], stored["unsure"], stored[""], n_unchanged, n_blank, n_overruled
+    )
+
+
+def count_unstored(workspace: Workspace, path: Path) -> int:
+    """The verdicts in a file on events that have no stored one."""
+    try:
+        (source,) = read_tables(path)
+        events = source.annotations.events
+        rows = _place(workspace, events[events["verdict"] != ""], source)
+    except InputError as error:
+        raise InputError(
+            f"{path} would be written over, and may hold verdicts. Choose another name. ({error})"
+        ) from error
+    stored = current_verdicts(workspace.collection, list(rows["label"].unique()))
+    return int(rows[["event_id", "label"]].merge(stored, how="left")["verdict"].isna().sum())
+
+
+def _reviewed(source: Source, *, withdraw: bool) -> pd.DataFrame:
+    events, name = source.annotations.events, source.path or "The table"
+    if withdraw:
+        events = events.assign(verdict="")
+    elif events["verdict"].any():
+        events = events[events["verdict"] != ""]
+    elif events.empty or events["score"].notna().any() or "event_id" in events:
+        raise InputError(f"{name} has no verdicts. Write yes, no or unsure in a column called verdict.")
+    else:
+        events = events.assign(verdict="present")
+    if len(unlabelled := events[events["label"] == ""]):
+        table, row = unlabelled[["source_table", "row"]].iloc[0]
+        raise InputError(f"{table}, row {row}: a verdict needs the label that it is about. Fill it in.")
+    return events
+
+
+def _place(workspace: Workspace, rows: pd.DataFrame, source: Source) -> pd.DataFrame:
+    """A row that is one of the collection's events gets that event's exact place, and so its id."""
+    rows = rows.reset_index(drop=True)
+    by_id = _by_id(workspace, rows)
+    context = {"source": source.path, "collection": workspace.collection, "gathered": workspace.gathered}
+    placed = place_events(rows.drop(index=by_id.index), **context).events  # type: ignore[arg-type]
+    with workspace.collection.reading() as db:
+        known = known_events(db, recording_ids=placed["recording_id"].unique().tolist())
+    at = same_sounds(placed, known, least_iou=_SAME_PLACE_IOU)
+    places = pd.concat([by_id, known.iloc[at[at >= 0]], placed[at < 0]])[PLACE_COLUMNS].astype(float)
+    said = pd.concat([rows.loc[by_id.index], placed[at >= 0], placed[at < 0]])
+    said = said[["source_table", "row", "label", "verdict"]].reset_index(drop=True)
+    with workspace.collection.reading() as db:
+        places = numbered_places(db, places.reset_index(drop=True))
+    return said.join(places).assign(event_id=list(map(event_id, places["event_id"].tolist())))
+
+
+def _by_id(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:
+    """The places of the rows whose `event_id` is known and whose times have not been edited."""
+    ids = rows["event_id"].map(as_text) if "event_id" in rows else pd.Series(dtype=object)
+    numbers = {at: int(text[1:], 16) for at, text in ids.items() if EVENT_ID.fullmatch(text) and text[1] < "8"}
+    with workspace.collection.reading() as db:
+        known = known_events(db, event_numbers=list(numbers.values())).drop_duplicates("event_number")
+    wanted = pd.Series(numbers, dtype="int64", name="event_number").to_frame()
+    found = wanted.join(known.set_index("event_number"), on="event_number", how="inner")
+    times = ["start_s", "end_s"]
+    return found[((found[times] - rows.loc[found.index, times]).abs() <= _ROUNDING_S).all(axis="columns")]
+
+
+def _filtered(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:
+    if workspace.roots or workspace.conditions:
+        rows = rows[rows["recording_id"].isin(list(workspace.gathered.held))]
+    if workspace.conditions:
+        events = Events.of(workspace.catalogue, rows.astype({"recording_id": "int64"}))
+        rows = rows.loc[events.where([one.among(events.names) for one in workspace.conditions]).table.index]
+    return rows
+
+
+def _agreed(rows: pd.DataFrame) -> pd.DataFrame:
+    """One row for each event and label."""
+    rows = rows.drop_duplicates(["event_id", "label", "verdict"])
+    if len(twice := rows[rows.duplicated(["event_id", "label"])]):
+        table, row = twice[["source_table", "row"]].iloc[0]
+        raise InputError(f"{table}, row {row}: another row gives this event a different verdict. Delete one of them.")
+    return rows
