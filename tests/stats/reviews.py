@@ -46,5 +46,6 @@ def trials(count, shapes, n_hits, n_verdicts, *, wanted=0.8, seed=0):
 
 
 if __name__ == "__main__":
-    for size in ((60, 30), (2000, 100), (20_000, 200)):
-        print(size, trials(200, SHAPES, *size, seed=1).groupby("shape").mean().round(3).to_string(), sep="\n")
+    for count, *size in ((200, 60, 30), (200, 2000, 100), (200, 20_000, 200), (25, 1_000_000, 200)):
+        means = trials(count, SHAPES, *size, seed=1).groupby("shape").mean()
+        print(size, means.round(3).to_string(), sep="\n", flush=True)

@@ -5,15 +5,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import fisher_exact, mannwhitneyu, rankdata
+from stats.nulls import applause, false_positives
 
 from harken.stats import rank_tests
 from harken.stats.rank_tests import can_be_significant, holm, mann_whitney, pairwise_tests
 
 tied = st.lists(st.sampled_from([0, 0, 0, 1, 2, 2.5, 7]), min_size=1, max_size=6).map(np.array)
-
-
-def applause(size, *, zeros, rng):
-    return rng.exponential(20, size).round() * (rng.random(size) > zeros)
 
 
 @given(tied, tied)
@@ -65,11 +62,10 @@ def test_holm_steps_down_and_never_reverses_an_order():
 
 
 def test_groups_that_do_not_differ_seldom_seem_to():
-    rng = np.random.default_rng(0)
-    tables = [pairwise_tests({size: applause(size, zeros=0.5, rng=rng) for size in (5, 12, 20)}) for _ in range(300)]
+    of_tests, of_families = false_positives(400, (5, 12, 20), zeros=0.5)
 
-    assert 0.03 < np.mean([table["p"] <= 0.05 for table in tables]) < 0.06
-    assert np.mean([table["significant"].any() for table in tables]) < 0.065
+    assert 0.03 < of_tests < 0.06
+    assert of_families < 0.065
 
 
 @pytest.mark.parametrize("sizes", [(3, 3), (3, 4), (3, 5), (1, 38), (1, 39), (25, 30)])

@@ -65,7 +65,7 @@ def write_summary_report(
         duration_s=table["duration_s"].sum(),
         n_groups=len(table),
         n_with_events=int((table["events"] > 0).sum()),
-        peak=_peak(table, by),
+        peak=None if tests else _peak(table, by),  # An untested winner must not stand above the tests.
         plots=breakdown(table, by) if by and len(table) else None,
         no_effort=NO_EFFORT,
         presence=None if presence is None else presence_grid(presence),

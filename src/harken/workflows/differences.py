@@ -65,7 +65,7 @@ class Tests:
             marks = self.matrix(measure, "significant").map(lambda flag: "*" if flag is True else " ")
             cells = (self.matrix(measure).map(p_value) + marks).set_axis(range(1, len(groups) + 1), axis="columns")
             table = cells.add_prefix("> ").add_suffix(" ").join(table)
-            yield f"{TESTED[measure]}: corrected p that the row has more than the column (* at most {ALPHA})"
+            yield f"{TESTED[measure]}: has the row more than the column? Corrected p-values, * at most {ALPHA}"
         else:
             yield f"{TESTED[measure]}. --report and --out have the matrix."
         yield from (f" {line}" for line in table.set_axis(names).to_string().split("\n"))
