@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from harken.workflows.status import add as add
     from harken.workflows.status import status as status
     from harken.workflows.summarize import summarize as summarize
+    from harken.workflows.tune import tune as tune
 
 __version__ = "0.1.0.dev0"
 
@@ -41,6 +42,7 @@ _MODULES = {
     "score": "workflows.score",
     "status": "workflows.status",
     "summarize": "workflows.summarize",
+    "tune": "workflows.tune",
 }
 __all__ = list(_MODULES)
 

@@ -16,13 +16,23 @@ from harken.search.stretches import LevelReader
 
 LONG_S = 1.0
 """A sound this long is taken for a texture, of which an example may be an excerpt."""
-FORKS_PER_OCTAVE = 6
+_FORKS_PER_OCTAVE = 6
 _FRAMES_PER_SOUND = 6
 _SLOWEST_HZ, _FASTEST_HZ, _TICK_RATE_HZ = 2, 4_096, 256
 _SURVEYED, _SURVEYED_S = 16, 5.0
 _SHARE_OUTSIDE = 0.03
 _USABLE_SHARE_OF_RATE = 0.45
-_LONGEST_RING_S = 10
+_LEAST_DAMPING, _LONGEST_RING_S = 0.04, 10
+_ALWAYS: dict[str, Any] = {
+    "log": True,
+    "power": 10.0,
+    "instances": 1_000,
+    "background": 1_000,
+    "smoothing": 4,
+    "level_weight": 0.1,
+}
+_LONG = {"context": 2, "spectrum_weight": 1.5, "flutter_weight": 2.0, "focus": 1.5, "edge": 0.6, "snap": 1.5}
+_SHORT = {"context": 4, "spectrum_weight": 0.3, "shape_weight": 1.0, "volume_weight": 0.05, "focus": 1.0, "edge": 0.8}
 
 
 def settings_for(reader: LevelReader, positives: Sequence[Example], given: Mapping[str, Any]) -> IblSettings:
@@ -34,13 +44,13 @@ def settings_for(reader: LevelReader, positives: Sequence[Example], given: Mappi
     )
     low_hz, high_hz = _range_hz(reader, positives, given)
     ticks = _whole_octave(min(_TICK_RATE_HZ, high_hz / 8) / frame_rate_hz)
-    has_flutter = ticks >= FEWEST_TICKS
     chosen = {
-        **{"low_hz": low_hz, "high_hz": high_hz, "damping": 0.1, "frame_rate_hz": frame_rate_hz},
-        "bands": min(max(round(FORKS_PER_OCTAVE * math.log2(high_hz / low_hz)) + 1, 2), 256),
-        **{"ticks": int(min(ticks, 256)) if has_flutter else 1, "log": True, "context": 4},
+        **_ALWAYS,
         **(_LONG if is_long(positives) else _SHORT),
-        **{"power": 16.0, "instances": 1_000, "background": 1_000, "edge": 0.8},
+        **{"low_hz": low_hz, "high_hz": high_hz, "bands": count_forks(low_hz, high_hz), "frame_rate_hz": frame_rate_hz},
+        # A fork should have rung out within a frame.
+        "damping": round(min(max(frame_rate_hz / (2 * math.pi * math.sqrt(low_hz * high_hz)), _LEAST_DAMPING), 0.3), 2),
+        "ticks": int(min(ticks, 256)) if ticks >= FEWEST_TICKS else 1,
     }
     settings = IblSettings(**chosen | dict(given))
     if 2 * math.pi * settings.low_hz * settings.damping * _LONGEST_RING_S < 1:
@@ -48,8 +58,8 @@ def settings_for(reader: LevelReader, positives: Sequence[Example], given: Mappi
     return settings
 
 
-_LONG = {"spectrum_weight": 1.0, "shape_weight": 0.2, "flutter_weight": 2.0, "level_weight": 0.02, "smoothing": 3}
-_SHORT = {"spectrum_weight": 0.3, "shape_weight": 1.0, "volume_weight": 0.05, "level_weight": 0.02, "smoothing": 4}
+def count_forks(low_hz: float, high_hz: float) -> int:
+    return min(max(round(_FORKS_PER_OCTAVE * math.log2(high_hz / low_hz)) + 1, 2), 256)
 
 
 def is_long(positives: Sequence[Example]) -> bool:

@@ -24,7 +24,7 @@ from harken.search.ibl.features import View, describe, margin
 from harken.search.ibl.frames import Frames, Reader, count_frames, read_frames
 from harken.search.ibl.instances import POSITIVE, Draw, Sample, can_hold, plan_draws, read_draws, sample_of
 from harken.search.ibl.model import Model, holding, masks_of, view_of
-from harken.search.ibl.passages import as_scores, candidates, joined, smoothed, tidied
+from harken.search.ibl.passages import as_scores, candidates, joined, rises, smoothed, snapped, tidied
 from harken.search.ibl.settings import IblSettings
 from harken.search.judge import HIT, Hits
 from harken.search.results import _EXAMPLE_SCORE, best_of, pooled, settle
@@ -62,7 +62,7 @@ class Matcher:
         """The smoothed probability of each frame but those of the margins."""
         reach, parts = margin(self.settings), []
         for start in range(0, len(frames.level_db) - 2 * reach, _ROWS_AT_ONCE):
-            near = Frames(*(column[start : start + _ROWS_AT_ONCE + 2 * reach] for column in frames))
+            near = frames.take(slice(start, start + _ROWS_AT_ONCE + 2 * reach))
             rows = np.arange(reach, len(near.level_db) - reach)
             parts.append(self.model.probabilities(describe(near, rows, self.view, self.settings).values))
         return smoothed(np.concatenate(parts), self.settings.smoothing)
@@ -129,7 +129,7 @@ def _stretches(recordings: Sequence[Recording], settings: IblSettings, only: Seq
     counts = -(-n_frames // length)
     owners = np.repeat(np.arange(len(recordings)), counts)
     starts, ends = (np.arange(len(owners)) - (counts.cumsum() - counts)[owners]) * length, n_frames[owners]
-    stops, reach = np.minimum(starts + length, ends), settings.smoothing + 2
+    stops, reach = np.minimum(starts + length, ends), settings.smoothing + 2 * math.ceil(settings.snap) + 4
     rows = np.column_stack(
         [owners, np.maximum(starts - reach, 0), np.minimum(stops + reach, ends), starts, stops, ends]
     )
@@ -177,7 +177,8 @@ def _hits_in(reader: Reader, stretch: Stretch, matcher: Matcher) -> Hits:
     settings, recording, reach = matcher.settings, stretch.recording, margin(matcher.settings)
     channels = read_frames(reader, recording, settings, np.arange(stretch.start - reach, stretch.stop + reach))
     curves = np.array([matcher.curve(frames) for frames in channels])
-    runs = candidates(curves.max(axis=0), settings)
+    parts_db = np.array([frames.parts_db[reach:-reach, :, matcher.view.forks] for frames in channels])
+    runs = snapped(candidates(curves.max(axis=0), settings), rises(parts_db), parts_db.shape[2], settings.snap)
     edges = np.clip(runs[:, :2] + stretch.start, stretch.own_start, stretch.own_stop)
     is_own = (edges[:, 1] > edges[:, 0]) & (edges[:, 0] < recording.header.duration_s * settings.frame_rate_hz)
     runs, edges, hits = runs[is_own], edges[is_own], np.zeros(is_own.sum(), HIT)

@@ -16,6 +16,7 @@ FEWEST_TICKS = 16
 """With fewer in a frame, flutter cannot be measured."""
 _STEADY_DB2 = np.float32(0.05)
 """The variance that rounding to the levels' steps leaves."""
+_PARTS = 8
 _CELLS_AT_ONCE = 2**17
 
 
@@ -30,13 +31,15 @@ class Frames(NamedTuple):
     """Frames x forks. Forks that the recording lacks hold zeros, and must not be used."""
     flutter: Floats
     """Frames x measures x forks. The last two measures relate a fork to the one `partner` above it."""
+    parts_db: Floats
+    """Frames x parts x forks: the level on a finer clock, for placing edges."""
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*(np.concatenate(column) for column in zip(*parts, strict=True)))
 
-    def take(self, rows: Ints) -> "Frames":
-        return Frames(self.level_db[rows], self.flutter[rows])
+    def take(self, rows: Ints | slice) -> "Frames":
+        return Frames(*(column[rows] for column in self))
 
 
 def count_frames(recording: Recording, settings: IblSettings) -> int:
@@ -74,8 +77,10 @@ def _measure(ticks_db: Floats, settings: IblSettings) -> Frames:
     cells = whole.reshape(-1, settings.ticks, n_forks)
     level_db = 20 * np.log10(np.exp(cells * np.float32(np.log(10) / 20)).mean(axis=1))
     flutter = _flutter(cells, partner(settings.forks)) if settings.ticks >= FEWEST_TICKS else cells[:, :0]
-    absent = (0, settings.bands - n_forks)
-    return Frames(np.pad(level_db, ((0, 0), absent)), np.pad(flutter, ((0, 0), (0, 0), absent)))
+    measures = level_db, flutter, cells.reshape(len(cells), min(_PARTS, settings.ticks), -1, n_forks).mean(axis=2)
+    if n_absent := settings.bands - n_forks:
+        return Frames(*(np.pad(one, [(0, 0)] * (one.ndim - 1) + [(0, n_absent)]) for one in measures))
+    return Frames(*measures)
 
 
 def _flutter(cells: Floats, step: int) -> Floats:

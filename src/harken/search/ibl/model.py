@@ -15,6 +15,7 @@ from harken.search.ibl.settings import IblSettings
 
 _NEAREST = np.float32(1e-6)
 """Squared distances under this are rounding errors."""
+_LEAST_SPREAD = 0.1
 _PAIRS_AT_ONCE = 2**18
 _DOUBT_QUANTILE, _MOST_DOUBTED, _DOUBTED_BY_ONE_TAG = 0.5, 0.3, 0.05
 _REACH_QUANTILE, _REACH = 0.9, 2.0
@@ -51,6 +52,13 @@ def masks_of(sample: Sample, centers_hz: Doubles, features: Features) -> tuple[F
     return masks / masks.sum(axis=1, keepdims=True), which
 
 
+def _relevance(positives: Floats, others: Floats, focus: float) -> Floats:
+    """Large for a feature in which the positives lie close together, and the other instances far from them."""
+    apart = ((others - positives.mean(axis=0)) ** 2).mean(axis=0) + _NEAREST
+    relevance = (apart / (positives.var(axis=0) + _LEAST_SPREAD * apart)) ** (focus / 2)
+    return np.asarray(relevance / np.sqrt(np.mean(relevance**2)))
+
+
 @dataclass(frozen=True, slots=True)
 class Model:
     centres: Floats
@@ -67,6 +75,8 @@ class Model:
     def fit(cls, values: Floats, masks: Floats, which: Ints, classes: Ints, draws: Ints, settings: IblSettings) -> Self:
         centres, ranges = values.mean(axis=0), np.ptp(values, axis=0)
         scales = np.divide(1, ranges, out=np.zeros_like(ranges), where=ranges > 1e-12)
+        if settings.focus and (is_positive := classes == POSITIVE).any() and not is_positive.all():
+            scales *= _relevance(values[is_positive] * scales, values[~is_positive] * scales, settings.focus)
         points = (values - centres) * scales
         weighted = points * masks[which]
         own_masks = np.eye(len(masks), dtype=np.float32)[which]

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from harken.core.arrays import Doubles
+from harken.core.arrays import Doubles, Floats
 from harken.search.ibl.settings import Cut, IblSettings
 from harken.search.judge import HIT, Hits
 from harken.search.results import CUT
 
 _WEAKER_LEVELS = 4.0 ** -np.arange(1, 8)
+_CLEAR_STEP_DB = 3
 _JUST_UNDER_THE_CUT = 0.999 * CUT
 
 
@@ -40,6 +41,26 @@ def candidates(curve: Doubles, settings: IblSettings) -> Doubles:
         parts.append(runs[runs[:, 2] < level])
         level = lower
     return np.concatenate(parts)
+
+
+def rises(parts_db: Floats) -> Doubles:
+    """From channels x frames x parts x forks: by how much the level rises where each part starts, in decibels."""
+    level_db, side = parts_db.mean(axis=3).max(axis=0).ravel(), max(parts_db.shape[2] // 2, 1)
+    running = np.cumsum(np.pad(level_db, (side + 1, side), mode="edge"), dtype=float)
+    return np.asarray((running[2 * side :] - 2 * running[side:-side] + running[: -2 * side])[:-1] / side)
+
+
+def snapped(runs: Doubles, rises_db: Doubles, n_parts: int, reach: float) -> Doubles:
+    """Each edge moves to the steepest clear rise or fall within `reach` frames, but not past its run's middle."""
+    if not reach or not len(runs):
+        return runs
+    offsets = np.arange(-round(reach * n_parts), round(reach * n_parts) + 1)
+    places = np.clip(np.rint(runs[:, :2, None] * n_parts).astype(int) + offsets, 0, len(rises_db) - 1)
+    signs, middles = np.array([[1], [-1]]), runs[:, :2].mean(axis=1)[:, None, None] * n_parts
+    nearness = 1 - (offsets / (reach * n_parts + 1)) ** 2 / 2
+    steps_db = signs * rises_db[places] * nearness * (signs * (middles - places) > 0)
+    best = np.take_along_axis(places, steps_db.argmax(axis=2, keepdims=True), axis=2)[..., 0] / n_parts
+    return np.column_stack([np.where(steps_db.max(axis=2) >= _CLEAR_STEP_DB, best, runs[:, :2]), runs[:, 2]])
 
 
 def as_scores(values: Doubles, threshold: float) -> Doubles:

@@ -53,11 +53,13 @@ class IblSettings(Cut):
     level_weight: float = _within(0, 100, 0.0)
     pitch_weight: float = _within(0, 100, 0.0)
     volume_weight: float = _within(0, 100, 0.0)
+    focus: float = _within(0, 4, 0.0)
     power: float = _within(0, 100, 0.8)
     instances: int = _within(10, 10_000, 4_000)
     background: int = _within(0, 10_000, 0)
     smoothing: int = _within(0, 1_000, 14)
     edge: float = _within(0.01, 1, 1.0)
+    snap: float = _within(0, 32, 0.0)
 
     def bank(self, rate_hz: int) -> ForkBank:
         return _bank(rate_hz, self.forks, self.frame_rate_hz * self.ticks)
