@@ -86,8 +86,8 @@ def _checkpoint_key(basis: str, batch: Stretches) -> str:
 
 def _as_checkpoint(hits: Hits, batch: Stretches) -> bytes:
     """Recordings are counted within the batch, since their numbers shift when others are added."""
-    stored = hits.copy()
-    stored["recording_id"] = np.searchsorted([one.id for one in batch.recordings], hits["recording_id"])
+    stored, ids = hits.copy(), np.array([one.id for one in batch.recordings])
+    stored["recording_id"] = ids.argsort()[np.searchsorted(np.sort(ids), hits["recording_id"])]
     return stored.tobytes()
 
 
