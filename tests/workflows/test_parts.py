@@ -83,6 +83,15 @@ def test_an_mp3_loses_and_doubles_no_sample_wherever_it_is_cut(seed):
     np.testing.assert_allclose(joined(index, "a.mp3"), soundfile.read("a.mp3")[0], atol=1e-5)
 
 
+def test_a_moment_after_the_last_passage_stays_in_its_part():
+    given = table("t.csv", "a.wav,50,58,x")
+
+    index = harken.export([wav("a.wav"), wav("b.wav", 2)], events=given, format="split", out="parts")
+
+    assert cells(index, "part", "end_s") == [[1, 50], [1, 58], [1, 60], [1, 2]]
+    assert len(joined(index, "a.wav")) == 600
+
+
 def test_without_audio_the_index_ends_at_the_last_passage_and_nothing_is_cut():
     given = table("t.csv", "gone.wav,5,6,x")
 

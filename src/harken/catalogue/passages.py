@@ -8,6 +8,7 @@ from harken.catalogue.fields import Catalogue
 from harken.core.arrays import Ints
 
 PASSAGE, BETWEEN = "passage", "between"
+_SHORTEST_TAIL_S = 5
 
 
 def counting(events: Events) -> Events:
@@ -30,13 +31,15 @@ def passages_of(events: Events) -> pd.DataFrame:
 def divided(catalogue: Catalogue, rows: Ints, passages: pd.DataFrame) -> pd.DataFrame:
     """Those recordings, each sample once, as passages and what lies between, with `kind` and `part`.
 
-    Applause ends a performance, so a passage shares its `part` with the stretch before it.
+    Applause ends a performance, so a passage shares its `part` with the stretch before it. A moment of tape after
+    the last is no performance, and stays in that part.
     """
     lengths = catalogue.n_samples[rows]
     ends = pd.DataFrame({"row": rows, "start_sample": lengths, "stop_sample": lengths, "label": "", "kind": ""})
-    marks = pd.concat([passages.assign(kind=PASSAGE), ends], ignore_index=True).sort_values("row", kind="stable")
-    marks["part"] = marks.groupby("row").cumcount() + 1
+    marks = pd.concat([passages.assign(kind=PASSAGE), ends]).sort_values("row", kind="stable", ignore_index=True)
     starts = marks.groupby("row")["stop_sample"].shift(fill_value=0)
+    is_brief = marks["start_sample"] - starts < _SHORTEST_TAIL_S * catalogue.clocks.rates_hz[marks["row"]]
+    marks["part"] = (marks.groupby("row").cumcount() + 1 - (is_brief & (marks["kind"] == ""))).clip(lower=1)
     between = marks.assign(start_sample=starts, stop_sample=marks["start_sample"], label="", kind=BETWEEN)
     stretches = [between[between["stop_sample"] > starts], marks[marks["kind"] == PASSAGE]]
-    return pd.concat(stretches).sort_values(["row", "part", "kind"], ignore_index=True)
+    return pd.concat(stretches).sort_index(kind="stable", ignore_index=True)

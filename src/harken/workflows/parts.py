@@ -33,7 +33,7 @@ def index_notes(survey: Survey, stretches: Events) -> list[str]:
     table, catalogue, effort = stretches.table, stretches.catalogue, survey.effort
     n_parts, n_passages = len(table.drop_duplicates(["row", "part"])), int((table["kind"] == PASSAGE).sum())
     recordings = counted(table["row"].nunique(), "recording")
-    notes = [f"{counted(n_passages, 'passage')} divide {recordings} into {counted(n_parts, 'part')}."]
+    notes = [f"{counted(n_parts, 'part')} of {recordings}, divided at {counted(n_passages, 'passage')}."]
     if len(labels := counting(survey.events).table["label"].unique()) > 1:
         notes.append(f"Each of these labels ends a part: {some(labels)}. For one, add --where label=NAME.")
     n_ticks = np.bincount(effort.rows, effort.stops - effort.starts, len(catalogue.ids))
