@@ -18,7 +18,7 @@ from harken.search.judge import Judge
 from harken.search.ranker import Rankers, probability
 from harken.search.stretches import OpenReader
 
-RECIPE = Recipe(hinges=4, decay=5e-3, priors={"untaught": 1})
+RECIPE = Recipe(hinges=4, decay=5e-3, within_searches=True, priors={"untaught": 1, "behind": 3})
 _COUNTS = (3, 10, 20, 50, 50, 100)
 _SHARE_OF_ONLY_NEGATIVES = 0.25
 _RIGHT_IOU = 0.3

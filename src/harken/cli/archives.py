@@ -50,7 +50,7 @@ def removed_line(removed: "Removed") -> str:
 
 
 def export_lines(events: "DataFrame") -> Iterator[str]:
-    yield f"{counted(len(events), 'event')} of {plain(', '.join(events.attrs['sets']))}."
+    yield f"{counted(len(events), 'event' if 'event_id' in events else 'row')} of {plain(', '.join(events.attrs['sets']))}."
     yield from closing_lines(events.attrs)
 
 
@@ -60,6 +60,8 @@ def summary_lines(summary: "Summary") -> Iterator[str]:
     is_nightly = summary.is_nightly and summary.table[summary.by[-1]].str.fullmatch(_DAY_OR_NONE).all()
     is_nightly = is_nightly and summary.table[summary.by[-1]].any()
     yield from ("", *(_presence_lines(summary) if is_nightly else _count_lines(summary)))
+    if summary.tests:
+        yield from ("", *map(plain, summary.tests.lines()))
     yield from closing_lines(summary.facts())
 
 

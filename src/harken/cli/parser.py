@@ -110,7 +110,11 @@ def _summarize_options(verb: ArgumentParser) -> None:
         help="a field, or hour, date, night, month or year; repeatable (default: label)",
     )
     add("--test", action="store_true", help="test which groups have more of the sound than which")
-    add("--format", choices=["presence"], help="the site-by-night table, with a column for each night")
+    add(
+        "--format",
+        choices=["presence", "matrix"],
+        help="the site-by-night table, or the p-values of --test as a matrix",
+    )
     add("--out", type=_path, metavar="FILE", help="write the table as CSV, TSV or XLSX")
     add("--report", type=_path, metavar="FILE.html", help="write a page with plots")
     _collection_options(verb)

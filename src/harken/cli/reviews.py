@@ -51,14 +51,14 @@ def label_lines(labelled: "Labelled") -> Iterator[str]:
 def _threshold_lines(found: Mapping[str, Any]) -> Iterator[str]:
     label, wanted = found["label"], f"a precision of {found['wanted']:g}"
     if "reason" in found:
-        yield f"{label}: no threshold yet. {found['reason']}"
+        yield f"{label}: judge these hits first, then run this again for the threshold. {found['reason']}"
         return
     precision = f"{found['precision']:.2f} (95% interval {found['precision_low']:.2f} to {found['precision_high']:.2f})"
     basis = f"from {counted(found['n_reviewed'], 'verdict')}"
     if found["threshold"] is None:
         yield f"{label}: no threshold reaches {wanted}, {basis}. The best gives {precision}."
         return
-    yield f"{label}: for {wanted}, keep score>={found['threshold']:g}, {basis}."
+    yield f"{label}: for {wanted}, keep score>={found['threshold']}, {basis}."
     yield f"  That is {counted(found['n_kept'], 'hit')} besides the examples, with a precision of {precision}."
     high = "a score that the verdicts do not show yet" if found["high"] is None else f"{found['high']:g}"
     yield f"  The threshold's own interval runs from {found['low']:g} to {high}."

@@ -27,7 +27,8 @@ def find_lines(hits: "DataFrame") -> Iterator[str]:
     yield f"{counted(len(hits), 'hit')} in {searched}, saved as the set {plain(hits.attrs['set'])}."
     new = hits[hits["score"] < 1]  # Only the examples score 1.
     if len(new) < len(hits):
-        yield f"That is {counted(len(hits) - len(new), 'example')} and {len(new):,} more."
+        accepted = ", given or accepted in a review," * ("verdict" in hits)
+        yield f"That is {counted(len(hits) - len(new), 'example')}{accepted} and {len(new):,} more."
     if len(new):
         yield from ("", *hit_lines(new))
     else:

@@ -11,7 +11,7 @@ from harken.core.arrays import Doubles, Floats
 from harken.search.descriptors import Descriptors
 from harken.search.events import Events, compare, events_among, groups_and_times, in_company, standards
 from harken.search.glimpses import Places
-from harken.search.lessons import Lessons, Marks
+from harken.search.lessons import Lessons, Marks, taught_log_odds
 from harken.search.likeness import Likeness
 from harken.search.query import Query
 from harken.search.ranker import Rankers, probability
@@ -53,8 +53,10 @@ class Judge:
             return self
         positives, rejected = (Marks.of(self.likeness.space, part) for part in (self.query.examples, negatives))
         others = Marks.joined(positives.take(slice(0)), *(self._marks(events) for events in sample))
-        log_odds = [np.where(one.is_example, np.inf, self.untaught(one, rankers, vouch=True)) for one in sample]
-        return replace(self, lessons=Lessons.of(positives, rejected, others, np.concatenate([[], *log_odds])))
+        log_odds = [np.where(one.is_example, _UNHEARD, self.untaught(one, rankers, vouch=True)) for one in sample]
+        return replace(
+            self, lessons=Lessons.of(positives, rejected, others, np.concatenate([[], *log_odds], dtype=np.float32))
+        )
 
     def second_look(self, events: Events, *, vouch: bool = True) -> dict[str, Floats]:
         return in_company(events, self.query, self.facts["best_15"], vouch=vouch)
@@ -78,7 +80,7 @@ class Judge:
         """Without `vouch`, the scores are those that the events would get far from any example."""
         log_odds = self.untaught(events, rankers, vouch=vouch)
         if self.lessons is not None:
-            log_odds = rankers.lessons.log_odds(self.after_lessons(events, log_odds))
+            log_odds = taught_log_odds(self.after_lessons(events, log_odds), rankers.lessons)
         scores = probability(log_odds.astype(float) - _CUT_LOG_ODDS)
         return as_hits(self.query, events.places, events.strong, scores)[~events.is_example]
 

@@ -11,7 +11,7 @@ from harken.search.descriptors import Descriptors, joined
 from harken.search.examples import Example
 from harken.search.focus import curves, running_curves
 from harken.search.judge import log_odds_of
-from harken.search.lessons import Lessons, Marks
+from harken.search.lessons import Lessons, Marks, taught_log_odds
 from harken.search.likeness import Space
 from harken.search.planning import plan_search
 from harken.search.query import Query, make_query
@@ -50,7 +50,7 @@ def chances(marks: Marks, sounds: Sequence[Example], scores: Doubles, verdicts: 
     measures = Lessons.of(positives, negatives, others, log_odds[is_open]).measure(
         marks.take(order), known[order], ids[order].astype(np.int64), (starts_s + ends_s)[order] / (2 * typical_s)
     )
-    return probability(fitted_rankers().lessons.log_odds(measures))[np.argsort(order)]
+    return probability(taught_log_odds(measures, fitted_rankers().lessons))[np.argsort(order)]
 
 
 def pick(chances: Floats, marks: Marks, recording_ids: Ints, is_seen: Bools, count: int) -> Ints:
