@@ -26,8 +26,7 @@ _RIGHT_IOU = 0.3
 
 def fit_lessons(tasks: Sequence[Task], open_reader: OpenReader, rankers: Rankers) -> Formula:
     rows = Pool().run(partial(_rows, open_reader, rankers), tasks, title="Reviewing")
-    rows = [part for parts in rows for part in parts]
-    return fit(rows, GROUP_WEIGHTS, RECIPE)
+    return fit([part for parts in rows for part in parts], GROUP_WEIGHTS, RECIPE)
 
 
 def _rows(open_reader: OpenReader, rankers: Rankers, task: Task) -> list[Rows]:

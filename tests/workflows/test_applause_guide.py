@@ -88,4 +88,6 @@ def test_the_guide_finds_the_poet_who_gets_more_applause(truth, capsys):
     assert passages["duration_s"].sum() == pytest.approx(planted_s, rel=0.25)
     assert np.mean(are_applause(passages, truth)) > 0.9
     assert len(list(Path("parts").rglob("*.wav"))) == len(index.drop_duplicates(["file", "part"]))
-    assert "for a precision of 0.9, keep score>=" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "for a precision of 0.9, keep score>=" in printed
+    assert "Lark tends to have more than Wren" in printed

@@ -50,7 +50,8 @@ def removed_line(removed: "Removed") -> str:
 
 
 def export_lines(events: "DataFrame") -> Iterator[str]:
-    yield f"{counted(len(events), 'event' if 'event_id' in events else 'row')} of {plain(', '.join(events.attrs['sets']))}."
+    noun = "event" if "event_id" in events else "row"
+    yield f"{counted(len(events), noun)} of {plain(', '.join(events.attrs['sets']))}."
     yield from closing_lines(events.attrs)
 
 

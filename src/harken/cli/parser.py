@@ -91,6 +91,7 @@ def _tune_options(verb: ArgumentParser) -> None:
     add("--label", help="the label to find; the other tags are negatives")
     add("--method", choices=_METHODS, help="the method to tune")
     add("--group", metavar="FIELD", help="leave out whole groups of this field (default: the recording)")
+    add("--tags", choices=["complete", "sparse"], help="whether every such sound is tagged (default: judged)")
     add("--trials", type=_at_least(1), default=100, metavar="N", help="settings to try (default: 100)")
     add("--out", type=_path, metavar="FILE.json", help="save the settings, for find --settings")
     add("--report", type=_path, metavar="FILE.html", help="write a page with the scores")

@@ -23,8 +23,8 @@ _TOTAL = re.compile(r"(?:(?:grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 _VERDICTS = {
     word: verdict
     for verdict, words in {
-        "present": "present yes y true 1 positive pos correct confirmed accepted",
-        "absent": "absent no n false 0 negative neg wrong incorrect rejected",
+        "present": "present yes y true 1 positive pos correct confirmed accept accepted right",
+        "absent": "absent no n false 0 negative neg wrong incorrect reject rejected",
         "unsure": "unsure uncertain maybe unknown unk ?",
     }.items()
     for word in words.split()

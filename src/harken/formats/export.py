@@ -1,7 +1,7 @@
 """Writing tables for people and for other tools."""
 
 import csv
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from harken.core.errors import InputError
-from harken.core.output import check_output, table_format, whole_file
+from harken.core.output import PathName, check_output, check_report, table_format, whole_file
 from harken.formats import audacity, birdnet, raven, textgrid
 from harken.formats.cells import inert, map_cells
 from harken.formats.checks import ORIGIN_COLUMNS
@@ -63,6 +63,18 @@ def check_export(path: Path, format: str | None, inputs: Iterable[Path]) -> None
     check_output(path, inputs)
     if (format := output_format(path, format)) in _FOLDER_SUFFIXES:
         check_label_folder(_label_folder(path, format), inputs)
+
+
+def check_event_outputs(
+    out: PathName | None, format: str | None, report: PathName | None, inputs: Sequence[Path]
+) -> None:
+    """For a verb that can write events and a page."""
+    if out is None and format is not None:
+        raise InputError("A format was given but no file to write. Add --out.")
+    if out is not None:
+        check_export(Path(out), format, inputs)
+    if report is not None:
+        check_report(Path(report), inputs)
 
 
 def write_events(

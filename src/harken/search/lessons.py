@@ -92,7 +92,7 @@ class Lessons:
 
 
 def taught_log_odds(measures: dict[str, Floats], ranker: Ranker) -> Floats:
-    return ranker.log_odds(measures) + _VETO * np.minimum(measures["behind"] + _PLAINLY_NEARER, 0)
+    return np.asarray(ranker.log_odds(measures) + _VETO * np.minimum(measures["behind"] + _PLAINLY_NEARER, 0))
 
 
 def _kernels(anchors: Marks, marks: Marks) -> dict[str, Floats]:

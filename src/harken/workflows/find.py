@@ -1,7 +1,7 @@
 """Finding every sound like the examples."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -9,16 +9,13 @@ import numpy as np
 import pandas as pd
 
 from harken import __version__
-from harken.catalogue.events import BUILT_IN, Events
-from harken.catalogue.fields import Catalogue
-from harken.catalogue.overview import audio_hours
-from harken.catalogue.spans import Spans
+from harken.catalogue.events import Events
 from harken.core.errors import InputError, Problem, as_records
-from harken.core.output import PathName, check_report
+from harken.core.output import PathName
 from harken.core.recordings import Recording
 from harken.core.spans import to_samples
 from harken.formats.cells import as_text
-from harken.formats.export import check_export, write_events
+from harken.formats.export import check_event_outputs, write_events
 from harken.search.engine import SPARE_HITS, Found, Request
 from harken.search.results import CUT
 from harken.store.sets import Run, save_set, save_spares
@@ -26,13 +23,11 @@ from harken.workflows.examples import Examples, Source, gather_examples, read_so
 from harken.workflows.export import COLUMNS, event_table
 from harken.workflows.ingest import canonical_path
 from harken.workflows.methods import Given, Methods, choose_methods, run_methods
-from harken.workflows.selection import nothing_left, undated_notes
+from harken.workflows.scope import Scope, scope_of
 from harken.workflows.verdicts import with_verdicts
-from harken.workflows.workspace import Audio, Options, Workspace, listed, open_workspace
+from harken.workflows.workspace import Audio, Options, Workspace, check_seed, listed, open_workspace
 
 _WEAKER_SHOWN = 200
-_MOST_WANTED = 1_000_000
-_HIT_FIELDS = [name for name in BUILT_IN if name not in ("verdict", "set")]
 
 
 def find(
@@ -58,46 +53,29 @@ def find(
     `note` makes a sentence for the top of the report from the hits.
     `.attrs` has `problems`, `notes`, `recordings`, `hours`, `set` and `written`.
     """
-    _check_options(top=top, seed=seed, out=out, format=format, report=report)
+    if top is not None and top < 1:
+        raise InputError(f"The number of hits to keep must be 1 or more, not {top}.")
+    check_seed(seed)
+    check_event_outputs(out, format, report, [])
     methods = choose_methods(method, settings)
     sources, asked = read_sources(listed(examples)), [as_text(name) for name in listed(label)]
     with open_workspace(audio, purpose="listen", **options) as workspace:
         workspace.save_sheets()
-        gathered, catalogue = workspace.gathered, workspace.catalogue
-        conditions = [one.among([*catalogue.names, *_HIT_FIELDS]) for one in workspace.conditions]
-        of_time = [condition for condition in conditions if condition.field not in _HIT_FIELDS]
-        spans = Spans.whole(catalogue, workspace.rows).where(catalogue, of_time).merged(catalogue)
-        if not len(spans.rows):
-            raise nothing_left(workspace, catalogue)
-        recordings = [gathered.by_id[number] for number in catalogue.ids[np.unique(spans.rows)].tolist()]
-        given = gather_examples(sources, asked, collection=workspace.collection, gathered=gathered)
-        _check_outputs(out, format, report, [*workspace.inputs, *given.paths, *methods.paths])
-        n_wanted = _n_wanted(top or 0, catalogue, spans)
+        scope = scope_of(workspace)
+        given = gather_examples(sources, asked, collection=workspace.collection, gathered=workspace.gathered)
+        check_event_outputs(out, format, report, [*workspace.inputs, *given.paths, *methods.paths])
         requests = {
-            name: Request(given.positives(name), given.negatives(name), recordings, n_wanted, seed)
+            name: Request(
+                given.positives(name), given.negatives(name), scope.recordings, scope.n_wanted(top or 0), seed
+            )
             for name in given.labels
         }
         found = run_methods(methods, requests, cache=workspace.collection.cache, pool=workspace.pool)
-        searched, problems = _account(workspace, recordings, found)
-        verdicts = given.verdicts[given.verdicts["recording_id"].isin([one.id for one in searched])]
-        table = with_verdicts(_as_table(found, gathered.by_id), verdicts)
-        table = table.sort_values(["score", "file", "start_s"], ascending=[False, True, True], ignore_index=True)
-        ranked = Events.of(catalogue, table).where(conditions)
+        searched, problems = _account(workspace, scope.recordings, found)
+        ranked = _ranked(found, given, searched, scope)
         count = top or int((ranked.table["score"] >= CUT).sum())
-        best = ranked.take(np.arange(len(ranked)) < count)
         run = _run(workspace, given, methods, top=top, seed=seed)
-        with workspace.collection.writing() as db:
-            family = "find:" + "+".join(sorted(given.labels))
-            saved = save_set(
-                db,
-                family,
-                best.table.drop(columns="verdict", errors="ignore"),
-                run=run,
-                searched=_covered(catalogue, spans, found),
-            )
-            save_spares(db, saved, ranked.table.iloc[count:].groupby("label").head(SPARE_HITS))
-        hits = event_table(Events(catalogue, best.table.assign(event_number=saved.event_numbers), best.fields))
-        notes = undated_notes(catalogue, workspace.rows, of_time)
+        name, hits = _save(workspace, ranked, count, run=run, covered=scope.covered(found))
     durations_s = {recording.name: recording.header.duration_s for recording in searched}
     written = [] if out is None else write_events(hits, Path(out), format=format, durations_s=durations_s)
     if report is not None:
@@ -117,45 +95,33 @@ def find(
         written.append(Path(report))
     hits.attrs = {
         "problems": as_records(problems),
-        "notes": notes,
+        "notes": scope.notes,
         "recordings": len(searched),
-        "hours": audio_hours(catalogue, spans.take(np.isin(catalogue.ids[spans.rows], [one.id for one in searched]))),
-        "set": saved.name,
+        "hours": scope.hours_in(searched),
+        "set": name,
         "written": [str(path) for path in written],
     }
     return hits
 
 
-def _check_options(
-    *,
-    top: int | None,
-    seed: int,
-    out: PathName | None,
-    format: str | None,
-    report: PathName | None,
-) -> None:
-    """What can be refused before a collection is made or a file is read."""
-    if top is not None and top < 1:
-        raise InputError(f"The number of hits to keep must be 1 or more, not {top}.")
-    if seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}.")
-    if format is not None and out is None:
-        raise InputError("A format was given but no file to write. Add --out.")
-    _check_outputs(out, format, report, [])
+def _ranked(found: dict[str, Found], given: Examples, searched: Sequence[Recording], scope: Scope) -> Events:
+    recordings = {one.id: one for one in searched}
+    verdicts = given.verdicts[given.verdicts["recording_id"].isin(list(recordings))]
+    table = with_verdicts(_as_table(found, recordings), verdicts)
+    table = table.sort_values(["score", "file", "start_s"], ascending=[False, True, True], ignore_index=True)
+    return Events.of(scope.catalogue, table).where(scope.conditions)
 
 
-def _check_outputs(out: PathName | None, format: str | None, report: PathName | None, inputs: Sequence[Path]) -> None:
-    if out is not None:
-        check_export(Path(out), format, inputs)
-    if report is not None:
-        check_report(Path(report), inputs)
-
-
-def _n_wanted(top: int, catalogue: Catalogue, spans: Spans) -> int:
-    """Recordings are searched whole, so a filter on hours takes its share of the best hits away."""
-    whole = catalogue.n_ticks[np.unique(spans.rows)].sum()
-    share = (spans.stops - spans.starts).sum() / whole
-    return top if share == 1 else min(round(2 * top / share), max(top, _MOST_WANTED))
+def _save(
+    workspace: Workspace, ranked: Events, count: int, *, run: Run, covered: pd.DataFrame
+) -> tuple[str, pd.DataFrame]:
+    """The first `count` become the set. Returns its name, and them as a table."""
+    best, family = ranked.table.iloc[:count], "find:" + "+".join(sorted(listed(run.parameters["labels"])))
+    with workspace.collection.writing() as db:
+        saved = save_set(db, family, best.drop(columns="verdict", errors="ignore"), run=run, searched=covered)
+        save_spares(db, saved, ranked.table.iloc[count:].groupby("label").head(SPARE_HITS))
+    numbered = best.assign(event_number=saved.event_numbers)
+    return saved.name, event_table(Events(ranked.catalogue, numbered, ranked.fields.iloc[:count]))
 
 
 def _run(workspace: Workspace, given: Examples, methods: Methods, *, top: int | None, seed: int) -> Run:
@@ -163,17 +129,6 @@ def _run(workspace: Workspace, given: Examples, methods: Methods, *, top: int | 
     inputs = {"audio": audio, "examples": _as_shown(given).to_dict("records")}
     parameters = {"labels": given.labels, "top": top, "where": where, "methods": methods.as_json()}
     return Run("find", json.dumps([sorted(audio), sorted(where)]), inputs, parameters, seed, __version__)
-
-
-def _covered(catalogue: Catalogue, spans: Spans, found: Mapping[str, Found]) -> pd.DataFrame:
-    """What was searched for each label."""
-    ids = catalogue.ids[spans.rows]
-    stops = np.where(spans.stops == catalogue.n_ticks[spans.rows], None, spans.stops)  # type: ignore[call-overload]
-    table = pd.DataFrame({"recording_id": ids, "start_tick": spans.starts, "stop_tick": stops})
-    return pd.concat(
-        table[~np.isin(ids, [one.id for one in result.unsearched])].assign(label=label)
-        for label, result in found.items()
-    )
 
 
 def _account(

@@ -12,10 +12,10 @@ import pandas as pd
 from harken.catalogue.events import Events
 from harken.core.arrays import Bools, Ints
 from harken.core.errors import InputError, as_records
-from harken.core.output import PathName, check_report
+from harken.core.output import PathName
 from harken.core.words import some
 from harken.formats.cells import as_text
-from harken.formats.export import check_export, write_events
+from harken.formats.export import check_event_outputs, write_events
 from harken.stats.precision import audit_sample, threshold_for
 from harken.workflows.doubts import most_doubtful
 from harken.workflows.export import COLUMNS, event_table
@@ -25,7 +25,7 @@ from harken.workflows.label import count_unstored
 from harken.workflows.places import place_verdicts
 from harken.workflows.selection import select_events
 from harken.workflows.verdicts import as_truths, same_sounds
-from harken.workflows.workspace import Audio, Options, Workspace, listed, open_workspace
+from harken.workflows.workspace import Audio, Options, Workspace, check_seed, listed, open_workspace
 
 DEFAULT_COUNT = 20
 MAX_COUNT = 1_000
@@ -53,10 +53,10 @@ def review(
     """
     _check_options(top=top, precision=precision, seed=seed)
     sources = read_tables(events)
-    _check_outputs(out, format, report, [file for source in sources for file in source.files])
+    check_event_outputs(out, format, report, [file for source in sources for file in source.files])
     with open_workspace(audio, purpose="look", **options) as workspace:
         selection = select_events(workspace, sources, set, with_spares=precision is None)
-        _check_outputs(out, format, report, inputs_of(workspace, out))
+        check_event_outputs(out, format, report, inputs_of(workspace, out))
         pool = selection.survey.events
         labels = _labels(pool, [as_text(name) for name in listed(label)])
         verdicts = place_verdicts(labels, collection=workspace.collection, gathered=workspace.gathered)
@@ -93,17 +93,7 @@ def _check_options(*, top: int, precision: float | None, seed: int) -> None:
         raise InputError(f"A round of review has 1 to {MAX_COUNT:,} hits, not {top:,}.")
     if precision is not None and not 0 < precision < 1:
         raise InputError(f"The precision is {precision:g}. Give a share between 0 and 1, such as 0.9.")
-    if seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}.")
-
-
-def _check_outputs(out: PathName | None, format: str | None, report: PathName | None, inputs: Sequence[Path]) -> None:
-    if out is None and format is not None:
-        raise InputError("A format was given but no file to write. Add --out.")
-    if out is not None:
-        check_export(Path(out), format, inputs)
-    if report is not None:
-        check_report(Path(report), inputs)
+    check_seed(seed)
 
 
 def _labels(pool: Events, asked: Sequence[str]) -> list[str]:

@@ -149,6 +149,11 @@ def open_workspace(
         yield Workspace(collection, pool, roots, gathered, conditions, last_old_id, sheets)
 
 
+def check_seed(seed: int) -> None:
+    if seed < 0:
+        raise InputError(f"The seed must be 0 or more, not {seed}.")
+
+
 def listed(value: object) -> list[Any]:
     """An option that may be given once or several times."""
     if isinstance(value, Sequence) and not isinstance(value, str):
