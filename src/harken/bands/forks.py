@@ -160,7 +160,7 @@ def _put_back(fork: tuple[Lanes, ...], table: Floats, at: int, out: Floats, fram
 def _resonate(steps: Floats, edges: Ints, offset: int, table: Floats, out: Floats) -> None:
     """The rows of `table` are friction, stiffness, the weights of |y| and |d|, and the states y and d over c."""
     for at in range(0, table.shape[1], _AT_ONCE):
-        start, frame = 0, np.searchsorted(edges, offset, side="right") - 1
+        start, frame = 0, int(np.searchsorted(edges, offset, side="right")) - 1
         while start < len(steps):
             stop = min(start + _SAMPLES_PER_SUM, edges[frame + 1] - offset, len(steps))
             a, b = _taken(table, at), _taken(table, at + LANES)

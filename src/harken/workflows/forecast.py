@@ -28,7 +28,7 @@ class Backlog(NamedTuple):
     """The part of the index that is yet to be made, and where it goes."""
 
     shelf: Shelf
-    index: Index
+    bank_for: Index
     n_pieces: int
     n_bytes: int
     trial: list[tuple[Recording, Piece]]
@@ -74,7 +74,7 @@ def announce(backlog: Backlog, sweep: Sweep, batches: Sequence[Stretches], pool:
 
 def _seconds_per_byte(backlog: Backlog) -> float:
     spent_s, n_bytes = 0.0, 0
-    with LevelReader(backlog.shelf, backlog.index) as reader:
+    with LevelReader(backlog.shelf, backlog.bank_for) as reader:
         for recording, piece in backlog.trial:
             with suppress(UnreadableAudioError):  # The search itself will report it.
                 reader.compute_index(recording, piece.start_frame, piece.start_frame + 1)  # Opens the file.

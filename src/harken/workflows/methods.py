@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -89,10 +89,11 @@ def plain_reader(cache: Cache) -> LevelReader:
     return LevelReader(Shelf(cache.folder, ""), whole_pieces=False)
 
 
-def fork_workers(settings: IblSettings, recordings: Sequence[Recording], cache: Cache, pool: Pool) -> PoolWorkers:
+def fork_workers(settings: IblSettings, recordings: Sequence[Recording], cache: Cache, pool: Pool) -> engine.Workers:
     able = {one.id: one for one in recordings if can_hold(one, settings)}
     backlog = lend_index(cache, able.values(), settings.bank)
-    return PoolWorkers(pool, cache, partial(LevelReader, backlog.shelf, settings.bank), backlog, labels_left=0)
+    open_reader = partial(LevelReader, backlog.shelf, settings.bank)
+    return cast(engine.Workers, PoolWorkers(pool, cache, open_reader, backlog, labels_left=0))
 
 
 def check_range(positives: Sequence[Example], settings: IblSettings) -> None:

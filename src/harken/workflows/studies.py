@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from harken.search.ibl.defaults import reach_hz, settings_for
 from harken.search.ibl.instances import can_hold
 from harken.search.ibl.passages import cut_again
 from harken.search.ibl.rehearsal import Rehearsal, choose_windows, read_stage
-from harken.search.ibl.settings import Cut, LikenessSettings
+from harken.search.ibl.settings import Cut, IblSettings, LikenessSettings
 from harken.search.ibl.space import Point, Space, lengths
 from harken.search.ibl.votes import intervals_of
 from harken.search.judge import Hits
@@ -26,6 +26,8 @@ from harken.store.cache import Cache
 from harken.workflows.methods import check_range, fork_workers, plain_reader, search_to
 from harken.workflows.settings import IBL, Method
 from harken.workflows.tags import Tags
+
+S = TypeVar("S", bound=Cut)
 
 _THRESHOLDS = [round(0.1 * step, 1) for step in range(1, 10)]
 _AT_RANDOM_SHARE, _BEST_SHARE = 0.5, 0.1
@@ -53,15 +55,18 @@ class Outcome(NamedTuple):
     """Of each trial, on the study's own folds. The best is the best of many tries, and so flatters."""
 
 
-class _Problem(NamedTuple):
+class _Problem(NamedTuple, Generic[S]):
     names: list[str]
-    settings: Callable[[Point], Cut]
-    tallies: Callable[[Cut], list[Tally]]
+    settings: Callable[[Point], S]
+    tallies: Callable[[S], list[Tally]]
     """At each of the thresholds."""
 
 
 def run_study(study: Study) -> Outcome:
-    problem = _ibl_problem(study) if study.method == IBL else _likeness_problem(study)
+    return _solve(_ibl_problem(study), study) if study.method == IBL else _solve(_likeness_problem(study), study)
+
+
+def _solve(problem: _Problem[S], study: Study) -> Outcome:
     points, merits = _optimise(problem, study.trials, study.seed)
     # With few tags the best trial is mostly the luckiest. The middle of the best few holds up better.
     best = np.argsort(-np.array(merits), kind="stable")[: max(round(_BEST_SHARE * len(merits)), 1)]
@@ -70,7 +75,7 @@ def run_study(study: Study) -> Outcome:
     return Outcome(Method(study.method, asdict(settings)), merits)
 
 
-def _optimise(problem: _Problem, trials: int, seed: int) -> tuple[list[Point], list[float]]:
+def _optimise(problem: _Problem[S], trials: int, seed: int) -> tuple[list[Point], list[float]]:
     import optuna
 
     logging.getLogger("optuna").setLevel(logging.WARNING)
@@ -97,7 +102,7 @@ def _merit(tallies: Sequence[Tally]) -> tuple[float, float]:
     return float(steady.max()), _THRESHOLDS[1 + best[len(best) // 2]]
 
 
-def _ibl_problem(study: Study) -> _Problem:
+def _ibl_problem(study: Study) -> _Problem[IblSettings]:
     tags, cache, pool = study.tags, study.open_cache(), Pool(1)
     with plain_reader(cache) as reader:
         positives = [trimmed(reader, one) for one in tags.positives]
@@ -113,10 +118,10 @@ def _ibl_problem(study: Study) -> _Problem:
             request, windows, bank, fork_workers(bank, able, cache, pool)
         )
     rehearsal = Rehearsal(stages, tags.folds, tags.truth.within(windows))
-    return _Problem(space.names, space.settings, lambda settings: rehearsal.tallies(settings, _THRESHOLDS))  # type: ignore[arg-type]
+    return _Problem(space.names, space.settings, lambda settings: rehearsal.tallies(settings, _THRESHOLDS))
 
 
-def _likeness_problem(study: Study) -> _Problem:
+def _likeness_problem(study: Study) -> _Problem[LikenessSettings]:
     """A search is slow, so there are two inner folds, and trials that differ only in their cut share its hits."""
     tags, searches, cache = study.tags, dict[Cut, Hits](), study.open_cache()
     with plain_reader(cache) as reader:
@@ -125,7 +130,7 @@ def _likeness_problem(study: Study) -> _Problem:
     first = [*having[::2], *[one for one in tags.fold_numbers if one not in having][::2]]
     halves, short_s = (tags.among(first), tags.without(first)), short_duration(durations_s(tags.positives))
 
-    def settings(at: Point) -> Cut:
+    def settings(at: Point) -> LikenessSettings:
         band = (
             {"low_hz": low_hz * 2**0.5, "high_hz": high_hz / 2**0.5}
             if at["band"] > 0.5 and high_hz > 3 * low_hz
@@ -136,7 +141,7 @@ def _likeness_problem(study: Study) -> _Problem:
             negatives=at["negatives"] >= 0.5, **{name: round(hz) for name, hz in band.items()}, **cut
         )
 
-    def tallies(cut: Cut) -> list[Tally]:
+    def tallies(cut: LikenessSettings) -> list[Tally]:
         if (uncut := replace(cut, gap_s=0, shortest_s=0)) not in searches:
             searches[uncut] = np.concatenate(
                 [_hits(*pair, uncut, study.seed, cache) for pair in (halves, halves[::-1])]

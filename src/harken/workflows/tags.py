@@ -22,7 +22,7 @@ from harken.workflows.imports import Source
 from harken.workflows.selection import select_events, survey_of
 from harken.workflows.workspace import Workspace
 
-MAX_TAGS = 20_000
+MAX_TAGS = 5_000
 FEWEST_TAGS, FEWEST_GROUPS = 5, 3
 """One group is scored, one chooses the settings, and one gives the examples."""
 _MOST_SINGLY, _FOLDS_OF_MANY = 10, 5
@@ -167,7 +167,7 @@ def _check_enough(
         if (n_groups := len({groups[one.recording.id] for one in tags})) < FEWEST_GROUPS:
             raise InputError(
                 f"The tags of {kind} come from only {'one ' + unit if n_groups == 1 else counted(n_groups, unit)}. "
-                f"Tuning needs {FEWEST_GROUPS} or more: one gives examples, one chooses the settings and one scores them."
+                f"Tuning needs {FEWEST_GROUPS} or more: one for examples, one to choose settings, one to score them."
             )
         if len(tags) < FEWEST_TAGS:
             raise InputError(

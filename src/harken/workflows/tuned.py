@@ -13,6 +13,18 @@ from harken.workflows.tags import Tags
 
 TITLES = {"tuned": "Tuned (nested)", "untuned": "Untuned", "arlo": "The ARLO paper's settings"}
 _MEASURES = {"frame_accuracy": "accuracy", "event_f1": "f1", "precision": "precision", "recall": "recall"}
+_COMPLETE = (
+    "The tags are taken as complete: untagged time in their recordings counts as not {label}. "
+    "If it may hold {label}, use --tags sparse."
+)
+_SPARSE = (
+    "The tags are taken as sparse: only tagged time is scored, and each tag is one event. "
+    "If every {label} is tagged, use --tags complete."
+)
+_FRAME_OUT = (
+    "Leave-one-frame-out accuracy, the ARLO paper's measure, is {accuracy:.3f} with its settings. It covers tagged "
+    "frames only and keeps each frame's neighbours as examples, so it says little of new recordings."
+)
 
 
 class Scores(NamedTuple):
@@ -85,19 +97,13 @@ class Tuned:
 
     def sentences(self) -> list[str]:
         """How the scores were measured."""
-        tags, label, n_folds = self.tags, self.tags.label, len(self.fold_names)
         sentences = [
-            f"Whole recordings were left out, in {n_folds} folds by {self.group}. "
+            f"Whole recordings were left out, in {len(self.fold_names)} folds by {self.group}. "
             "Each fold was scored with examples, settings and a threshold from the others alone.",
-            f"The tags are taken as complete: untagged time in their recordings counts as not {label}. If it may hold {label}, use --tags sparse."
-            if tags.truth.is_complete
-            else f"The tags are taken as sparse: only tagged time is scored, and each tag is one event. If every {label} is tagged, use --tags complete.",
+            (_COMPLETE if self.tags.truth.is_complete else _SPARSE).format(label=self.tags.label),
         ]
         if self.leave_one_frame_out is not None:
-            sentences.append(
-                f"Leave-one-frame-out accuracy, the ARLO paper's measure, is {self.leave_one_frame_out:.3f} with its settings. "
-                "It covers tagged frames only and keeps each frame's neighbours as examples, so it says little of new recordings."
-            )
+            sentences.append(_FRAME_OUT.format(accuracy=self.leave_one_frame_out))
         return sentences + self.notes
 
     def lines(self) -> list[str]:
@@ -110,8 +116,8 @@ class Tuned:
         rows.append(["Always the larger class", _share(about["larger_class_share"]), "", "", ""])
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         return [
-            f"Tuned {method} for {self.tags.label} in {counted(about['trials'], 'trial')}, on {counted(about['positives'], 'tag')} "
-            f"of it and {about['negatives']:,} of other sounds in {counted(about['recordings'], 'recording')}.",
+            f"Tuned {method} for {self.tags.label} in {counted(about['trials'], 'trial')}, on {about['positives']:,} "
+            f"tags of it and {about['negatives']:,} of other sounds in {about['recordings']:,} recordings.",
             "",
             *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows),
             "",

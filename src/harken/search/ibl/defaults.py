@@ -23,16 +23,16 @@ _SURVEYED, _SURVEYED_S = 16, 5.0
 _SHARE_OUTSIDE = 0.03
 _USABLE_SHARE_OF_RATE = 0.45
 _LEAST_DAMPING, _LONGEST_RING_S = 0.04, 10
-_ALWAYS: dict[str, Any] = {
-    "log": True,
-    "power": 10.0,
-    "instances": 1_000,
-    "background": 1_000,
-    "smoothing": 4,
-    "level_weight": 0.1,
+_FOCUS, _FEWEST_TO_FOCUS = 1.5, 10
+"""A few examples agree in many features by chance."""
+_ALWAYS: dict[str, Any] = {"log": True, "power": 10.0, "instances": 1_000, "background": 500, "edge": 0.6, "snap": 1.5}
+_LONG = {"context": 2, "smoothing": 4, "spectrum_weight": 1.5, "flutter_weight": 2.0, "level_weight": 0.05}
+_SHORT = {"context": 3, "smoothing": 6, "threshold": 0.4} | {
+    "spectrum_weight": 0.6,
+    "shape_weight": 1.0,
+    "volume_weight": 0.1,
+    "pitch_weight": 0.03,
 }
-_LONG = {"context": 2, "spectrum_weight": 1.5, "flutter_weight": 2.0, "focus": 1.5, "edge": 0.6, "snap": 1.5}
-_SHORT = {"context": 4, "spectrum_weight": 0.3, "shape_weight": 1.0, "volume_weight": 0.05, "focus": 1.0, "edge": 0.8}
 
 
 def settings_for(reader: LevelReader, positives: Sequence[Example], given: Mapping[str, Any]) -> IblSettings:
@@ -47,7 +47,11 @@ def settings_for(reader: LevelReader, positives: Sequence[Example], given: Mappi
     chosen = {
         **_ALWAYS,
         **(_LONG if is_long(positives) else _SHORT),
-        **{"low_hz": low_hz, "high_hz": high_hz, "bands": count_forks(low_hz, high_hz), "frame_rate_hz": frame_rate_hz},
+        "low_hz": low_hz,
+        "high_hz": high_hz,
+        "bands": count_forks(low_hz, high_hz),
+        "frame_rate_hz": frame_rate_hz,
+        "focus": _FOCUS if len(positives) >= _FEWEST_TO_FOCUS else 0.0,
         # A fork should have rung out within a frame.
         "damping": round(min(max(frame_rate_hz / (2 * math.pi * math.sqrt(low_hz * high_hz)), _LEAST_DAMPING), 0.3), 2),
         "ticks": int(min(ticks, 256)) if ticks >= FEWEST_TICKS else 1,
@@ -104,7 +108,9 @@ def _heard_hz(reader: LevelReader, example: Example) -> tuple[float, float]:
     """The range of what the example adds to the quieter of its sides, or of all of it if it is an excerpt."""
     header, bank = example.recording.header, index_bank(example.recording.header.rate_hz)
     length_s, n_frames = min(example.end_s - example.start_s, _SURVEYED_S), bank.n_frames(header.n_samples)
-    marks = ((example.start_s + np.array([-1, 0, 1, 2]) * length_s) * bank.clock_hz).astype(int) + [0, 0, 1, 1]
+    marks = ((example.start_s + np.array([-1, 0, 1, 2]) * length_s) * bank.clock_hz).astype(int) + np.array(
+        [0, 0, 1, 1]
+    )
     first, start, stop, last = np.clip(marks, 0, [n_frames - 1, n_frames - 1, n_frames, n_frames]).tolist()
     try:
         channels = reader.levels(example.recording, bank, first, last)

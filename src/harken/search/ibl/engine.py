@@ -3,26 +3,37 @@
 import hashlib
 import math
 import pickle
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import groupby
-from typing import Any, Self
+from typing import Protocol, Self, TypeVar
 
 import numpy as np
 
 from harken.bands.maps import BandMap
-from harken.core.arrays import Doubles
+from harken.core.arrays import Doubles, Ints
 from harken.core.errors import InputError, Problem, UnreadableAudioError
 from harken.core.recordings import Recording
 from harken.search.batches import content_of, sweep_batches
-from harken.search.engine import SPARE_HITS, Found, Request, Sweep, Workers
+from harken.search.engine import SPARE_HITS, Found, Request, Sweep
 from harken.search.examples import Example
 from harken.search.grid import Grid
 from harken.search.ibl.defaults import is_long
 from harken.search.ibl.features import View, describe, margin
 from harken.search.ibl.frames import Frames, Reader, count_frames, read_frames
-from harken.search.ibl.instances import POSITIVE, Draw, Sample, can_hold, plan_draws, read_draws, sample_of
+from harken.search.ibl.instances import (
+    POSITIVE,
+    Draw,
+    OpenReader,
+    Sample,
+    can_hold,
+    places_of,
+    plan_draws,
+    read_draws,
+    sample_of,
+)
 from harken.search.ibl.model import Model, holding, masks_of, view_of
 from harken.search.ibl.passages import as_scores, candidates, joined, rises, smoothed, snapped, tidied
 from harken.search.ibl.settings import IblSettings
@@ -30,12 +41,25 @@ from harken.search.judge import HIT, Hits
 from harken.search.results import _EXAMPLE_SCORE, best_of, pooled, settle
 from harken.search.stretches import Stretch, Stretches
 
+R = TypeVar("R")
+
 _STRETCH_S, _STRETCH_FRAMES = 128, 8_192
 _ROWS_AT_ONCE = 512
 _DRAWS_A_TASK = 32
 _SEAM_S = 1e-7
 _UNFINISHED = 1
 """In a hit's `spot`: it reaches the end of its stretch, and may go on in the next."""
+
+
+class Workers(Protocol):
+    """As for the default search, but their reader keeps the forks' levels."""
+
+    @property
+    def open_reader(self) -> OpenReader: ...
+
+    def read(self, function: Callable[[list[Draw]], R], batches: list[list[Draw]], title: str) -> Iterable[R]: ...
+
+    def sweep(self, sweep: Sweep) -> Iterable[tuple[Hits, list[Problem]]]: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,15 +80,16 @@ class Matcher:
             )
         features = describe(sample.frames, sample.rows, view, settings)
         masks, which = masks_of(sample, settings.forks.centers_hz[view.forks], features)
-        return cls(settings, view, Model.fit(features.values, masks, which, sample.classes, sample.draws, settings))
+        return cls(settings, view, Model.fit(features.values, masks, which, sample, settings))
 
-    def curve(self, frames: Frames) -> Doubles:
-        """The smoothed probability of each frame but those of the margins."""
+    def curve(self, frames: Frames, places: Ints) -> Doubles:
+        """The smoothed probability at the `places`: those of all the frames but the margins."""
         reach, parts = margin(self.settings), []
         for start in range(0, len(frames.level_db) - 2 * reach, _ROWS_AT_ONCE):
             near = frames.take(slice(start, start + _ROWS_AT_ONCE + 2 * reach))
             rows = np.arange(reach, len(near.level_db) - reach)
-            parts.append(self.model.probabilities(describe(near, rows, self.view, self.settings).values))
+            values = describe(near, rows, self.view, self.settings).values
+            parts.append(self.model.probabilities(values, places[start : start + _ROWS_AT_ONCE]))
         return smoothed(np.concatenate(parts), self.settings.smoothing)
 
 
@@ -72,15 +97,10 @@ def search(request: Request, settings: IblSettings, workers: Workers, only: Sequ
     """With `only`, the stretches far from all of those places are passed over."""
     draws = plan_draws(request.positives, request.negatives, request.recordings, settings, request.seed)
     sample, channels = read_sample(draws, settings, workers)
-    groups: dict[int, list[Recording]] = {}
-    views, too_low = {}, []
-    for recording in sorted(request.recordings, key=content_of):
-        if (rate_hz := recording.header.rate_hz) not in views:
-            views[rate_hz] = _usable_view(sample, settings, recording)
-        (groups.setdefault(view.forks.stop, []) if (view := views[rate_hz]) else too_low).append(recording)
+    groups, too_low = _by_view(sample, settings, request.recordings)
     parts, problems = [_example_hits(request, draws, channels, settings)], list[Problem]()
-    for recordings in groups.values():
-        matcher = Matcher.of(sample, views[recordings[0].header.rate_hz], settings)
+    for view, recordings in groups:
+        matcher = Matcher.of(sample, view, settings)
         parts.append(_sweep_all(matcher, _stretches(recordings, settings, only), request.top, workers, problems))
     hits = np.concatenate(parts)
     hits = hits[~np.isin(hits["recording_id"], [one.id for one in too_low])]
@@ -91,18 +111,25 @@ def search(request: Request, settings: IblSettings, workers: Workers, only: Sequ
 def read_sample(draws: Sequence[Draw], settings: IblSettings, workers: Workers) -> tuple[Sample, list[int]]:
     """With each draw's channel."""
     runs = [list(run) for _, run in groupby(draws, key=lambda draw: draw.recording.id)]
-    tasks: Any = [run[at : at + _DRAWS_A_TASK] for run in runs for at in range(0, len(run), _DRAWS_A_TASK)]
-    read: Any = partial(read_draws, workers.open_reader, settings)
-    parts = [part for batch in workers.read(read, tasks, "Learning") for part in batch]
+    tasks = [run[at : at + _DRAWS_A_TASK] for run in runs for at in range(0, len(run), _DRAWS_A_TASK)]
+    batches = workers.read(partial(read_draws, workers.open_reader, settings), tasks, "Learning")
+    parts = [part for batch in batches for part in batch]
     return sample_of(draws, parts), [part[2] if part else 0 for part in parts]
 
 
-def _usable_view(sample: Sample, settings: IblSettings, recording: Recording) -> Any:
-    """None if the recording lacks most of the forks that the examples use."""
-    whole, own = (
-        view_of(sample, settings.forks, settings, top_hz) for top_hz in (math.inf, recording.header.nyquist_hz)
-    )
-    return own if can_hold(recording, settings) and 2 * own.forks.stop > whole.forks.start + whole.forks.stop else None
+def _by_view(
+    sample: Sample, settings: IblSettings, recordings: Sequence[Recording]
+) -> tuple[list[tuple[View, list[Recording]]], list[Recording]]:
+    """The recordings by the forks that they share with the examples, and those that lack most of them."""
+    whole, by_stop, too_low = view_of(sample, settings.forks, settings), defaultdict(list), []
+    count_below = cache(settings.forks.count_below)
+    for one in sorted(recordings, key=content_of):
+        stop = min(count_below(one.header.nyquist_hz), whole.forks.stop)
+        if can_hold(one, settings) and 2 * stop > whole.forks.start + whole.forks.stop:
+            by_stop[stop].append(one)
+        else:
+            too_low.append(one)
+    return [(whole._replace(forks=slice(whole.forks.start, stop)), own) for stop, own in by_stop.items()], too_low
 
 
 def _grid(settings: IblSettings) -> Grid:
@@ -111,15 +138,12 @@ def _grid(settings: IblSettings) -> Grid:
 
 
 def _example_hits(request: Request, draws: Sequence[Draw], channels: Sequence[int], settings: IblSettings) -> Hits:
-    searched = {one.id for one in request.recordings}
-    rows = [
-        (tag.recording.id, channel, tag.start_s, tag.end_s, *np.where(np.isnan(own), bank, own), _EXAMPLE_SCORE, 0, 0)
-        for (tag, _, classes), channel in zip(draws, channels, strict=True)
-        if POSITIVE in classes and tag.recording.id in searched
-        for own, bank in [
-            ([tag.low_hz, tag.high_hz], [settings.low_hz, min(settings.high_hz, tag.recording.header.nyquist_hz)])
-        ]
-    ]
+    searched, rows = {one.id for one in request.recordings}, []
+    for (tag, _, classes), channel in zip(draws, channels, strict=True):
+        if POSITIVE in classes and tag.recording.id in searched:
+            own_hz, top_hz = [tag.low_hz, tag.high_hz], min(settings.high_hz, tag.recording.header.nyquist_hz)
+            band_hz = np.where(np.isnan(own_hz), [settings.low_hz, top_hz], own_hz)
+            rows.append((tag.recording.id, channel, tag.start_s, tag.end_s, *band_hz, _EXAMPLE_SCORE, 0, 0))
     return np.array(rows, HIT)
 
 
@@ -159,7 +183,9 @@ def _sweep_all(matcher: Matcher, stretches: Stretches, top: int, workers: Worker
     )
 
 
-def _sweep(open_reader: Any, matcher: Matcher, n_kept: int, stretches: Iterable[Stretch]) -> tuple[Hits, list[Problem]]:
+def _sweep(
+    open_reader: OpenReader, matcher: Matcher, n_kept: int, stretches: Iterable[Stretch]
+) -> tuple[Hits, list[Problem]]:
     parts, problems = [np.empty(0, HIT)], []
     with open_reader() as reader:
         for stretch in stretches:
@@ -176,7 +202,8 @@ def _hits_in(reader: Reader, stretch: Stretch, matcher: Matcher) -> Hits:
     """A passage is on the channel where it is likeliest."""
     settings, recording, reach = matcher.settings, stretch.recording, margin(matcher.settings)
     channels = read_frames(reader, recording, settings, np.arange(stretch.start - reach, stretch.stop + reach))
-    curves = np.array([matcher.curve(frames) for frames in channels])
+    places = places_of(recording, np.arange(stretch.start, stretch.stop))
+    curves = np.array([matcher.curve(frames, places) for frames in channels])
     parts_db = np.array([frames.parts_db[reach:-reach, :, matcher.view.forks] for frames in channels])
     runs = snapped(candidates(curves.max(axis=0), settings), rises(parts_db), parts_db.shape[2], settings.snap)
     edges = np.clip(runs[:, :2] + stretch.start, stretch.own_start, stretch.own_stop)

@@ -11,7 +11,8 @@ from harken.search.ibl.frames import FEWEST_TICKS, Frames
 from harken.search.ibl.settings import WEIGHTS, IblSettings
 
 _COLUMNS, _GROUPS = 5, 5
-_RANGE_DB = 40
+_RANGE_DB, _SHAPE_RANGE_DB = 40, 20
+"""Under the loudest part. Anything fainter is mostly the recording's own noise."""
 _ALIKE_DB = 6
 """A neighbouring frame whose volume differs by much more than this belongs to another sound."""
 _FLAT_TRACE = 1.0
@@ -93,7 +94,7 @@ class _Context:
         picture = (columns / columns.sum(axis=1, keepdims=True)).astype(np.float32) @ self.energy[self.window]
         if self.settings.log:
             loudest_db = self.volume_db[self.window].max(axis=1)
-            picture = np.maximum(20 * np.log10(picture) - loudest_db[:, None, None], -_RANGE_DB)
+            picture = np.maximum(20 * np.log10(picture) - loudest_db[:, None, None], -_SHAPE_RANGE_DB)
         return picture.reshape(len(picture), -1), np.tile(self.each, (len(columns), 1))
 
     def flutter(self) -> _Block:
@@ -126,10 +127,10 @@ class _Context:
 
 def _grouped(flutter: Floats, reach: int) -> _Block:
     n_frames, n_measures, n_forks = flutter.shape
-    groups = np.array_split(np.arange(n_forks), min(_GROUPS, n_forks))
-    means = np.array([np.isin(np.arange(n_forks), group) / len(group) for group in groups], np.float32)
-    values = (flutter.reshape(-1, n_forks) @ means.T).reshape(n_frames, -1)
-    return values, np.tile([(group[0], group[-1] + reach) for group in groups], (n_measures, 1))
+    edges = np.linspace(0, n_forks, min(_GROUPS, n_forks) + 1).round().astype(int)
+    means = np.repeat(np.diag(1 / np.diff(edges)), np.diff(edges), axis=0).astype(np.float32)
+    values = (flutter.reshape(-1, n_forks) @ means).reshape(n_frames, -1)
+    return values, np.tile(np.column_stack([edges[:-1], edges[1:] - 1 + reach]), (n_measures, 1))
 
 
 _BLOCKS: dict[str, Callable[[_Context], _Block]] = {

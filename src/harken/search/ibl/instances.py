@@ -47,11 +47,17 @@ class Sample(NamedTuple):
     classes: Ints
     draws: Ints
     recording_ids: Ints
+    places: Ints
     nyquists_hz: Doubles
     bounds_hz: Doubles
 
     def take(self, which: Bools) -> "Sample":
         return Sample(self.frames, *(column[which] for column in self[1:]))  # type: ignore[arg-type]
+
+
+def places_of(recording: Recording, frames: Ints) -> Ints:
+    """Frames on one line through all recordings."""
+    return (recording.id << 36) + frames
 
 
 def can_hold(recording: Recording, settings: IblSettings) -> bool:
@@ -72,20 +78,27 @@ def plan_draws(
 ) -> list[Draw]:
     """The tags' frames, and background from their recordings; with few negatives, from all `recordings` too."""
     negatives = [one for one in negatives if can_hold(one.recording, settings)]
-    flank = margin(settings) if settings.background and not is_long(positives) else 0
-    tags, draws = [*positives, *negatives], []
-    for group, kind, around in ((positives, POSITIVE, flank), (negatives, NEGATIVE, 0)):
-        own = [_frames_of(one, settings) for one in group]
-        most = _most_each([len(frames) for frames in own], settings.instances)
-        draws += [
-            _draw(one, frames, kind, most, around, positives, settings) for one, frames in zip(group, own, strict=True)
-        ]
-    sources = [[one.recording for one in tags], *([recordings] if len(negatives) < _ENOUGH_NEGATIVES else [])]
-    for source in sources if settings.background else []:
-        draws += _background(source, tags, settings, len(sources), np.random.default_rng([seed, len(draws)]))
-    return sorted(
-        (draw for draw in draws if len(draw.frames)), key=lambda draw: (content_of(draw.tag.recording), draw.frames[0])
-    )
+    draws = [*_tagged(positives, POSITIVE, settings), *_tagged(negatives, NEGATIVE, settings)]
+    if settings.background:
+        tags = [*positives, *negatives]
+        sources = [[one.recording for one in tags], *([recordings] if len(negatives) < _ENOUGH_NEGATIVES else [])]
+        for number, source in enumerate(sources):
+            rng = np.random.default_rng([seed, number])
+            draws += _background(source, _spans_s(tags), settings, len(sources), rng)
+    return sorted((one for one in draws if len(one.frames)), key=lambda one: (content_of(one.recording), one.frames[0]))
+
+
+def _tagged(tags: Sequence[Example], kind: int, settings: IblSettings) -> list[Draw]:
+    """What lies just before and after a short sound is not the sound, which teaches where its edges are."""
+    flank = margin(settings) if kind == POSITIVE and settings.background and not is_long(tags) else 0
+    every, spans_s, draws = [_frames_of(one, settings) for one in tags], _spans_s(tags), []
+    most = _most_each([len(frames) for frames in every], settings.instances)
+    for tag, own in zip(tags, every, strict=True):
+        around = np.concatenate([own[0] - np.arange(flank, 0, -1), own[-1] + np.arange(1, flank + 1)])
+        around = around[_are_free(around, tag.recording, spans_s, settings)]
+        frames = np.union1d(_thinned(around, most), _thinned(own, most))
+        draws.append(Draw(tag, frames, np.where((frames >= own[0]) & (frames <= own[-1]), kind, NEGATIVE)))
+    return draws
 
 
 def _frames_of(tag: Example, settings: IblSettings) -> Ints:
@@ -103,30 +116,25 @@ def _most_each(lengths: Sequence[int], total: int) -> int:
     return most
 
 
-def _draw(
-    tag: Example, own: Ints, kind: int, most: int, flank: int, positives: Sequence[Example], settings: IblSettings
-) -> Draw:
-    """What lies just before and after a short sound is not the sound, which teaches where its edges are."""
-    around = np.concatenate([own[0] - np.arange(flank, 0, -1), own[-1] + np.arange(1, flank + 1)])
-    around = _thinned(around[_are_free(around, tag.recording, positives if flank else [], settings)], most)
-    frames = np.union1d(around, _thinned(own, most))
-    return Draw(tag, frames, np.where(np.isin(frames, own), kind, NEGATIVE))
-
-
 def _thinned(frames: Ints, most: int) -> Ints:
     return frames if len(frames) <= most else frames[((np.arange(most) + 0.5) * len(frames) / most).astype(int)]
 
 
-def _are_free(frames: Ints, recording: Recording, tags: Sequence[Example], settings: IblSettings) -> Bools:
-    spans_s = np.array([(one.start_s, one.end_s) for one in tags if one.recording.id == recording.id]).reshape(-1, 2)
+def _spans_s(tags: Sequence[Example]) -> Doubles:
+    """Rows of the recording's id, the start and the end."""
+    return np.array([(one.recording.id, one.start_s, one.end_s) for one in tags]).reshape(-1, 3)
+
+
+def _are_free(frames: Ints, recording: Recording, spans_s: Doubles, settings: IblSettings) -> Bools:
+    _, starts_s, ends_s = spans_s[spans_s[:, 0] == recording.id].T
     middles_s = (frames[:, None] + 0.5) / settings.frame_rate_hz
-    is_tagged = ((spans_s[:, 0] <= middles_s) & (middles_s < spans_s[:, 1])).any(axis=1)
+    is_tagged = ((starts_s <= middles_s) & (middles_s < ends_s)).any(axis=1)
     return np.asarray(~is_tagged & (frames >= 0) & (frames < count_frames(recording, settings)))
 
 
 def _background(
     recordings: Sequence[Recording],
-    tags: Sequence[Example],
+    spans_s: Doubles,
     settings: IblSettings,
     n_sources: int,
     rng: np.random.Generator,
@@ -137,10 +145,10 @@ def _background(
     for at_s in (np.arange(n_spots) + rng.random(n_spots)) / max(n_spots, 1) * ends_s[-1]:
         number = int(np.searchsorted(ends_s, at_s, side="right")) - 1
         recording, middle = able[number], int((at_s - ends_s[number]) * settings.frame_rate_hz)
-        # Places lie side by side in a short collection, and never share a frame twice over.
+        # In a short collection the places would else cover the same frames many times over.
         reach = math.ceil(min(_SPOT_FRAMES, ends_s[-1] * settings.frame_rate_hz / n_spots) / 2)
         frames = np.arange(middle - reach, middle + reach)
-        frames = frames[_are_free(frames, recording, tags, settings)]
+        frames = frames[_are_free(frames, recording, spans_s, settings)]
         frames = np.sort(rng.permutation(frames)[: settings.background // n_sources // n_spots])
         place = Example(recording, 0, 0, "The background", int(rng.integers(recording.header.n_channels)))
         draws.append(Draw(place, frames, np.full(len(frames), BACKGROUND)))
@@ -202,6 +210,7 @@ def sample_of(draws: Sequence[Draw], parts: Sequence[Part | None]) -> Sample:
         classes=np.concatenate([draw.classes for draw, _, _ in read]),
         draws=numbers,
         recording_ids=np.array([tag.recording.id for tag in tags])[numbers],
+        places=np.concatenate([places_of(draw.recording, draw.frames) for draw, _, _ in read]),
         nyquists_hz=np.array([tag.recording.header.nyquist_hz for tag in tags])[numbers],
         bounds_hz=np.array([(tag.low_hz, tag.high_hz) for tag in tags])[numbers],
     )

@@ -1,7 +1,7 @@
 """The vote: each instance has the weight distance^-power, and the weighted mean of the classes is the probability."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -15,10 +15,15 @@ from harken.search.ibl.settings import IblSettings
 
 _NEAREST = np.float32(1e-6)
 """Squared distances under this are rounding errors."""
+_FAR, _NOWHERE = np.float32(1e30), -(2**62)
+_OWN_FRAMES = 16
 _LEAST_SPREAD = 0.1
 _PAIRS_AT_ONCE = 2**18
-_DOUBT_QUANTILE, _MOST_DOUBTED, _DOUBTED_BY_ONE_TAG = 0.5, 0.3, 0.05
-_REACH_QUANTILE, _REACH = 0.9, 2.0
+_DOUBTS = ((2.0, 0.5, 0.7), (1.5, 0.9, 0.15))
+"""For positives of one tag, then those of different tags: a multiple of a quantile of their squared distances,
+and the largest share of the background that it may put in doubt."""
+_REACH, _REACH_QUANTILE = 4.0, 0.9
+_LEAST_REACH = 2e-4
 
 
 def view_of(sample: Sample, forks: Forks, settings: IblSettings, nyquist_hz: float = math.inf) -> View:
@@ -66,62 +71,92 @@ class Model:
     masks: Floats
     terms: Floats
     """Instances x terms, such that one product of matrices gives every squared distance."""
-    is_positive: Floats
-    reach: float
-    """The squared distance at which a sound unlike any instance gets a vote of its own."""
+    is_positive: Bools
+    places: Ints
+    """Of the instances that are background. The others have none."""
     power: float
+    reach: float = math.inf
+    """The squared distance at which a sound unlike any instance gets a vote of its own."""
 
     @classmethod
-    def fit(cls, values: Floats, masks: Floats, which: Ints, classes: Ints, draws: Ints, settings: IblSettings) -> Self:
-        centres, ranges = values.mean(axis=0), np.ptp(values, axis=0)
+    def fit(cls, values: Floats, masks: Floats, which: Ints, sample: Sample, settings: IblSettings) -> Self:
+        is_positive, centres, ranges = sample.classes == POSITIVE, values.mean(axis=0), np.ptp(values, axis=0)
         scales = np.divide(1, ranges, out=np.zeros_like(ranges), where=ranges > 1e-12)
-        if settings.focus and (is_positive := classes == POSITIVE).any() and not is_positive.all():
+        if settings.focus and not is_positive.all():
             scales *= _relevance(values[is_positive] * scales, values[~is_positive] * scales, settings.focus)
         points = (values - centres) * scales
-        weighted = points * masks[which]
-        own_masks = np.eye(len(masks), dtype=np.float32)[which]
+        weighted, own_masks = points * masks[which], np.eye(len(masks), dtype=np.float32)[which]
         terms = np.column_stack([-2 * weighted, own_masks, (weighted * points).sum(axis=1)])
-        model = cls(centres, scales, masks, terms, (classes == POSITIVE).astype(np.float32), math.inf, settings.power)
+        places = np.where(sample.classes == BACKGROUND, sample.places, _NOWHERE)
+        model = cls(centres, scales, masks, terms, is_positive, places, settings.power)
         if not settings.background:
             return model
-        is_kept, reach = model._vetted(model._lifted(values), classes, draws)
-        return cls(centres, scales, masks, terms[is_kept], model.is_positive[is_kept], reach, settings.power)
+        kept, reach = model._vetted(model._lifted(values), sample, settings.context)
+        return replace(model, terms=terms[kept], is_positive=is_positive[kept], places=places[kept], reach=reach)
 
-    def probabilities(self, values: Floats, *, are_instances: bool = False) -> Doubles:
-        """With `are_instances`, the values are the model's own, and each is left out of its own vote."""
-        lifted, step, out = self._lifted(values), max(_PAIRS_AT_ONCE // len(self.terms), 1), np.empty(len(values))
-        classes = np.column_stack([self.is_positive, np.ones_like(self.is_positive)])
+    def probabilities(self, values: Floats, places: Ints | None = None, *, are_instances: bool = False) -> Doubles:
+        """Background does not vote on its own surroundings, given their rising `places`: it may be the sound itself.
+
+        With `are_instances`, the values are the model's own, and each is left out of its own vote.
+        """
+        lifted, step, parts = self._lifted(values), max(_PAIRS_AT_ONCE // len(self.terms), 1), []
         for start in range(0, len(values), step):
             squares = lifted[start : start + step] @ self.terms.T
             if are_instances:
-                np.fill_diagonal(squares[:, start:], 1e30)
-            logs = np.log(np.maximum(squares, _NEAREST, out=squares), out=squares)
-            nearest = logs.min(axis=1)
-            logs -= nearest[:, None]
-            logs *= np.float32(-self.power / 2)
-            votes = np.exp(np.maximum(logs, -60, out=logs), out=logs) @ classes
-            strangers = np.minimum(np.exp(nearest.astype(float)) / self.reach, 100) ** (self.power / 2) * (
-                self.reach < math.inf
-            )
-            out[start : start + step] = votes[:, 0] / (votes[:, 1] + strangers)
-        return out
+                np.fill_diagonal(squares[:, start:], _FAR)
+            if places is not None:
+                own = places[start : start + step, None]
+                near = np.flatnonzero((self.places >= own[0] - _OWN_FRAMES) & (self.places <= own[-1] + _OWN_FRAMES))
+                squares[:, near] = np.where(np.abs(own - self.places[near]) <= _OWN_FRAMES, _FAR, squares[:, near])
+            parts.append(self._vote(squares))
+        return np.concatenate(parts)
+
+    def _vote(self, squares: Floats) -> Doubles:
+        """Weights are taken against the nearest instance's, so that no power overflows. `squares` is used up."""
+        logs = np.log(np.maximum(squares, _NEAREST, out=squares), out=squares)
+        nearest = logs.min(axis=1)
+        logs -= nearest[:, None]
+        logs *= np.float32(-self.power / 2)
+        weights = np.exp(np.maximum(logs, -60, out=logs), out=logs)
+        ayes, noes = (
+            (weights @ np.column_stack([self.is_positive, ~self.is_positive]).astype(np.float32)).astype(float).T
+        )
+        if self.reach < math.inf:
+            noes += np.minimum(np.exp(nearest.astype(float)) / self.reach, 100) ** (self.power / 2)
+        return np.asarray(ayes / (ayes + noes))
 
     def _lifted(self, values: Floats) -> Floats:
         points = (values - self.centres) * self.scales
         return np.column_stack([points, (points * points) @ self.masks.T, np.ones(len(points), np.float32)])
 
-    def _vetted(self, lifted: Floats, classes: Ints, draws: Ints) -> tuple[Bools, float]:
-        """Background that is as near to a positive as the positives are to those of other tags may be the sound."""
-        is_positive, is_background = classes == POSITIVE, classes == BACKGROUND
-        among = lifted[is_positive] @ self.terms[is_positive].T
-        among[draws[is_positive, None] == draws[is_positive]] = np.inf
-        usual, near = np.sort(among.min(axis=1)), (lifted[is_background] @ self.terms[is_positive].T).min(axis=1)
-        is_kept, has_others = np.ones(len(classes), bool), np.isfinite(usual[0])
-        if len(near):
-            most = np.sort(near)[int(len(near) * (_MOST_DOUBTED if has_others else _DOUBTED_BY_ONE_TAG))]
-            doubted = np.flatnonzero(is_background)[
-                is_near := near < min(usual[int(len(usual) * _DOUBT_QUANTILE)], most)
-            ]
-            rivals = (lifted[doubted] @ self.terms[classes == NEGATIVE].T).min(axis=1, initial=np.inf)
-            is_kept[doubted[near[is_near] < rivals]] = False
-        return is_kept, max(_REACH * float(usual[int(len(usual) * _REACH_QUANTILE)]), 1e-3)
+    def _vetted(self, lifted: Floats, sample: Sample, context: int) -> tuple[Bools, float]:
+        """Which instances to keep, and the reach. Both follow from how far apart the positives lie.
+
+        Background about that near to a positive may be the sound itself, unless a tagged negative is nearer still.
+        Left in, it would outvote the examples wherever the sound is common.
+        """
+        is_positive, background = sample.classes == POSITIVE, np.flatnonzero(sample.classes == BACKGROUND)
+        within, across = _nearest_fellows(lifted[is_positive] @ self.terms[is_positive].T, sample.draws[is_positive])
+        near = (lifted[background] @ self.terms[is_positive].T).min(axis=1)
+        bars = [
+            min(times * _quantile(apart, share), _quantile(near, most))
+            for apart, (times, share, most) in zip((within, across), _DOUBTS, strict=True)
+        ]
+        doubted, near = background[near < max(bars)], near[near < max(bars)]
+        rivals = (lifted[doubted] @ self.terms[sample.classes == NEGATIVE].T).min(axis=1, initial=np.inf)
+        around = sample.rows[doubted[near < rivals], None] + np.arange(-context, context + 1)
+        is_kept = (sample.classes != BACKGROUND) | ~np.isin(sample.rows, around)
+        return is_kept, _REACH * max(_quantile(across, _REACH_QUANTILE), _quantile(within, 0.5), _LEAST_REACH)
+
+
+def _nearest_fellows(squares: Floats, draws: Ints) -> tuple[Floats, Floats]:
+    """From each positive to the nearest other one of its tag, if there is any, and to the nearest of another tag."""
+    np.fill_diagonal(squares, np.inf)
+    is_same = draws[:, None] == draws
+    within, across = (squares.min(axis=1, where=which, initial=np.inf) for which in (is_same, ~is_same))
+    return within[within < np.inf], across
+
+
+def _quantile(values: Floats, share: float) -> float:
+    """With no interpolation, since the values may be infinite."""
+    return float(np.sort(values)[int(share * len(values))]) if len(values) else 0.0

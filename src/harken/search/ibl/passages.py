@@ -7,7 +7,7 @@ from harken.search.ibl.settings import Cut, IblSettings
 from harken.search.judge import HIT, Hits
 from harken.search.results import CUT
 
-_WEAKER_LEVELS = 4.0 ** -np.arange(1, 8)
+_WEAKER_LEVELS = np.exp(-(np.arange(1, 25) ** 2) / 20)
 _CLEAR_STEP_DB = 3
 _JUST_UNDER_THE_CUT = 0.999 * CUT
 

@@ -10,9 +10,9 @@ import numpy as np
 from harken.bands.forks import Forks
 from harken.core.arrays import Doubles, Ints
 from harken.core.recordings import Recording
-from harken.search.engine import Request, Workers
+from harken.search.engine import Request
 from harken.search.examples import Example
-from harken.search.ibl.engine import read_sample
+from harken.search.ibl.engine import Workers, read_sample
 from harken.search.ibl.features import View, describe
 from harken.search.ibl.frames import count_frames
 from harken.search.ibl.instances import NEGATIVE, POSITIVE, Draw, Sample, plan_draws
@@ -66,8 +66,8 @@ def read_stage(request: Request, windows: Intervals, settings: IblSettings, work
                 tags = [Example(one, 0, 0, "The tagged audio", channel) for channel in range(n_channels)]
                 draws += [Draw(tag, frames, np.full(len(frames), NEGATIVE)) for tag in tags]
     instances = plan_draws(request.positives, request.negatives, request.recordings, settings, request.seed)
-    samples = (read_sample(some, settings, workers)[0] for some in (instances, draws))
-    return Stage(settings.forks, *samples, np.array(rows))
+    sample, audio = (read_sample(some, settings, workers)[0] for some in (instances, draws))
+    return Stage(settings.forks, sample, audio, np.array(rows))
 
 
 @dataclass(frozen=True, slots=True)
@@ -107,9 +107,7 @@ class Rehearsal:
         own_folds, heard_folds = self._folds_of(sample), self._folds_of(stage.audio)
         for fold in np.unique(heard_folds):
             if (sample.classes[rest := own_folds != fold] == POSITIVE).any():
-                model = Model.fit(
-                    known.values[rest], masks, which[rest], sample.classes[rest], sample.draws[rest], settings
-                )
+                model = Model.fit(known.values[rest], masks, which[rest], sample.take(rest), settings)
                 out[heard_folds == fold] = model.probabilities(heard.values[heard_folds == fold])
         return out
 
@@ -141,6 +139,6 @@ def leave_one_frame_out(sample: Sample, settings: IblSettings) -> float:
     sample, plain = holding(sample, settings.forks, view), replace(settings, background=0)
     features = describe(sample.frames, sample.rows, view, plain)
     masks, which = masks_of(sample, settings.forks.centers_hz[view.forks], features)
-    model = Model.fit(features.values, masks, which, sample.classes, sample.draws, plain)
+    model = Model.fit(features.values, masks, which, sample, plain)
     is_claimed = model.probabilities(features.values, are_instances=True) >= settings.threshold
     return float(np.mean(is_claimed == (sample.classes == POSITIVE)))
