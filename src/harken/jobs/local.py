@@ -37,13 +37,13 @@ def processes_pay(left_s: float, busy_share: float) -> bool:
 class LocalCrew:
     """Once the run has moved, each thread hands its tasks to a process of its own."""
 
-    def __init__(self, function: Callable[[Any], Any], workers: int, n_tasks: int) -> None:
+    def __init__(self, function: Callable[[Any], Any], workers: int, n_tasks: int, *, apart: bool = False) -> None:
         self._function, self._workers, self._n_tasks = function, workers, n_tasks
         self._threads = ThreadPoolExecutor(workers, thread_name_prefix="harken")
         self._children: dict[int, Child] = {}
         self._lock = threading.Lock()
         self._n_done, self._warm_s, self._warm_cpu_s = 0, 0.0, 0.0
-        self._has_moved = self._is_stopped = False
+        self._has_moved, self._is_stopped = apart and workers > 1, False
 
     def submit(self, task: object) -> Future[Any]:
         return self._threads.submit(self._do, task)
@@ -86,8 +86,10 @@ class LocalCrew:
 
 
 @contextmanager
-def local_crew(function: Callable[[Any], Any], *, workers: int, n_tasks: int) -> Iterator[LocalCrew]:
-    crew, has_failed = LocalCrew(function, workers, n_tasks), False
+def local_crew(
+    function: Callable[[Any], Any], *, workers: int, n_tasks: int, apart: bool = False
+) -> Iterator[LocalCrew]:
+    crew, has_failed = LocalCrew(function, workers, n_tasks, apart=apart), False
     # A worker is one thread of computation, which also keeps sums the same on any number of cores.
     with threadpool_limits(limits=1, user_api="blas"):
         try:

@@ -54,7 +54,7 @@ class Pool:
             raise InputError(f"The number of workers must be 1 or more, not {workers}.")
         self._workers, self._scheduler, self._progress = workers or usable_cores(), scheduler, progress
         self._cluster: Cluster | None = None
-        self._exits = ExitStack()
+        self._exits, self._apart = ExitStack(), False
 
     def __enter__(self) -> Self:
         if self._scheduler is not None:
@@ -74,6 +74,12 @@ class Pool:
     def here(self) -> "Pool":
         """This machine's cores, for tasks that take less time to do than to send."""
         return Pool(self._workers, None, self._progress)
+
+    def apart(self) -> "Pool":
+        """This machine's cores, as processes from the start: for a few long tasks that hold the GIL."""
+        pool = self.here()
+        pool._apart = True
+        return pool
 
     def run(
         self,
@@ -110,7 +116,7 @@ class Pool:
         self, function: Callable[[T], R], n_tasks: int, reads: Callable[[T], Iterable[PathName]]
     ) -> AbstractContextManager[_Crew]:
         if self._scheduler is None:
-            return local_crew(function, workers=self._workers, n_tasks=n_tasks)
+            return local_crew(function, workers=self._workers, n_tasks=n_tasks, apart=self._apart)
         if self._cluster is None:
             raise RuntimeError("A pool with a scheduler must be used in a `with` block.")
         return self._cluster.crew(function, reads)

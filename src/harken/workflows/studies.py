@@ -30,7 +30,7 @@ from harken.workflows.tags import Tags
 S = TypeVar("S", bound=Cut)
 
 _THRESHOLDS = [round(0.1 * step, 1) for step in range(1, 10)]
-_AT_RANDOM_SHARE, _BEST_SHARE = 0.5, 0.1
+_AT_RANDOM_SHARE, _BEST_SHARE = 0.5, 0.2
 _USABLE_SHARE_OF_NYQUIST = 0.9
 _MOST_EXAMPLES = 40
 """Of each class, in a trial of the default search, whose time grows with them."""
@@ -94,10 +94,10 @@ def _optimise(problem: _Problem[S], trials: int, seed: int) -> tuple[list[Point]
 
 
 def _merit(tallies: Sequence[Tally]) -> tuple[float, float]:
-    """The mean of frame and event F1 at the best threshold, and that threshold. Its neighbours count half, so that
+    """The mean of frame and event F1 at the best threshold, and that threshold. Its neighbours count too, so that
     one in the middle of a good range wins."""
     merits = np.nan_to_num([(one.frame_f1 + one.f1) / 2 for one in tallies])
-    steady = np.convolve(merits, [0.25, 0.5, 0.25], "valid")
+    steady = np.convolve(np.pad(merits, 1, mode="edge"), np.array([1, 2, 3, 2, 1]) / 9, "valid")
     best = np.flatnonzero(steady >= steady.max() - 1e-3)
     return float(steady.max()), _THRESHOLDS[1 + best[len(best) // 2]]
 

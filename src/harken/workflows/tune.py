@@ -62,7 +62,7 @@ def tune(
         parts = [*(given.without([fold]) for fold in given.fold_numbers), given]
         cache = workspace.collection.cache
         studies = [Study(part, name, trials, seed, cache.folder, cache.limit_bytes) for part in parts]
-        *inner, final = workspace.pool.here().run(run_study, studies, title="Tuning")
+        *inner, final = workspace.pool.apart().run(run_study, studies, title="Tuning")
         problems = workspace.all_problems()
         score = partial(_held_out, workspace, given, seed, problems)
         scores = [

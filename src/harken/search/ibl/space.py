@@ -66,15 +66,15 @@ class Space:
             **self._range(at),
             "damping": self._damping(at["damping"]),
             "frame_rate_hz": self._frame_rate_hz(at.get("frame_rate", 0)),
-            "context": round(between(at["context"], 0.5, 4.4 if "flutter" in at else _MOST_CONTEXT)),
+            "context": round(between(at["context"], 0.5, 3.4 if "flutter" in at else _MOST_CONTEXT)),
             "spectrum_weight": _geometric(at["spectrum"], 0.3, 3),
             "shape_weight": _optional(at["shape"], *((0.05, 1) if "flutter" in at else (0.5, 8))),
-            "flutter_weight": _geometric(at["flutter"], 0.5, 5) if "flutter" in at else 0.0,
+            "flutter_weight": _geometric(at["flutter"], 1, 8) if "flutter" in at else 0.0,
             "level_weight": _geometric(at["level"], 0.01, 0.4),
             "pitch_weight": _optional(at["pitch"], 0.01, 0.3),
             "volume_weight": _optional(at["volume"], 0.01, 0.3),
             "focus": between(at["focus"], 0, 3),
-            "power": _geometric(at["power"], 5, 24),
+            "power": _geometric(at["power"], 7, 28),
             "smoothing": round(between(at["smoothing"], 2, 8)),
         }
         if self.is_complete:
