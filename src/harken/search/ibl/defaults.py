@@ -23,7 +23,7 @@ _SURVEYED, _SURVEYED_S = 16, 5.0
 _SHARE_OUTSIDE = 0.03
 _USABLE_SHARE_OF_RATE = 0.45
 _LEAST_DAMPING, _LONGEST_RING_S = 0.04, 10
-_FOCUS, _FEWEST_TO_FOCUS = 1.5, 10
+_FOCUS, _WHITENING, _FEWEST_TO_FOCUS = 1.5, 0.5, 10
 """A few examples agree in many features by chance."""
 _ALWAYS: dict[str, Any] = {"log": True, "power": 10.0, "instances": 1_000, "background": 500, "edge": 0.6, "snap": 1.5}
 _LONG = {"context": 2, "smoothing": 4, "spectrum_weight": 1.5, "flutter_weight": 2.0, "level_weight": 0.05}
@@ -52,6 +52,7 @@ def settings_for(reader: LevelReader, positives: Sequence[Example], given: Mappi
         "bands": count_forks(low_hz, high_hz),
         "frame_rate_hz": frame_rate_hz,
         "focus": _FOCUS if len(positives) >= _FEWEST_TO_FOCUS else 0.0,
+        "whitening": _WHITENING if len(positives) >= _FEWEST_TO_FOCUS and is_long(positives) else 0.0,
         # A fork should have rung out within a frame.
         "damping": round(min(max(frame_rate_hz / (2 * math.pi * math.sqrt(low_hz * high_hz)), _LEAST_DAMPING), 0.3), 2),
         "ticks": int(min(ticks, 256)) if ticks >= FEWEST_TICKS else 1,

@@ -64,10 +64,27 @@ def _relevance(positives: Floats, others: Floats, focus: float) -> Floats:
     return np.asarray(relevance / np.sqrt(np.mean(relevance**2)))
 
 
+def _whitener(points: Floats, is_positive: Bools, strength: float) -> Floats:
+    """Shrinks the directions in which each class varies most, since features that move together would count as many."""
+    spreads = [
+        centred.T @ centred
+        for own in (points[is_positive], points[~is_positive])
+        for centred in [own - own.mean(axis=0)]
+    ]
+    pooled = np.mean([spread / (np.trace(spread) + _NEAREST) for spread in spreads], axis=0)
+    factor = np.linalg.cholesky(np.eye(len(pooled)) + strength * len(pooled) * pooled)
+    return np.asarray(np.linalg.inv(factor).T, np.float32)
+
+
+def _scaled(centred: Floats, scales: Floats) -> Floats:
+    return centred * scales if scales.ndim == 1 else centred @ scales
+
+
 @dataclass(frozen=True, slots=True)
 class Model:
     centres: Floats
     scales: Floats
+    """One for each feature or, with whitening, a matrix."""
     masks: Floats
     terms: Floats
     """Instances x terms, such that one product of matrices gives every squared distance."""
@@ -84,9 +101,13 @@ class Model:
         scales = np.divide(1, ranges, out=np.zeros_like(ranges), where=ranges > 1e-12)
         if settings.focus and not is_positive.all():
             scales *= _relevance(values[is_positive] * scales, values[~is_positive] * scales, settings.focus)
-        points = (values - centres) * scales
+        if settings.whitening and len(masks) == 1 and not is_positive.all():
+            scales *= np.sqrt(masks[0])
+            scales = scales[:, None] * _whitener((values - centres) * scales, is_positive, settings.whitening)
+            masks = np.ones_like(masks)
+        points = _scaled(values - centres, scales)
         weighted, own_masks = points * masks[which], np.eye(len(masks), dtype=np.float32)[which]
-        terms = np.column_stack([-2 * weighted, own_masks, (weighted * points).sum(axis=1)])
+        terms = np.column_stack([-2 * weighted, own_masks, np.einsum("if,if->i", weighted, points)])
         places = np.where(sample.classes == BACKGROUND, sample.places, _NOWHERE)
         model = cls(centres, scales, masks, terms, is_positive, places, settings.power)
         if not settings.background:
@@ -126,7 +147,7 @@ class Model:
         return np.asarray(ayes / (ayes + noes))
 
     def _lifted(self, values: Floats) -> Floats:
-        points = (values - self.centres) * self.scales
+        points = _scaled(values - self.centres, self.scales)
         return np.column_stack([points, (points * points) @ self.masks.T, np.ones(len(points), np.float32)])
 
     def _vetted(self, lifted: Floats, sample: Sample, context: int) -> tuple[Bools, float]:

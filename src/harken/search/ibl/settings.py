@@ -54,6 +54,7 @@ class IblSettings(Cut):
     pitch_weight: float = _within(0, 100, 0.0)
     volume_weight: float = _within(0, 100, 0.0)
     focus: float = _within(0, 4, 0.0)
+    whitening: float = _within(0, 10, 0.0)
     power: float = _within(0, 100, 0.8)
     instances: int = _within(10, 10_000, 4_000)
     background: int = _within(0, 10_000, 0)
