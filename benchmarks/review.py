@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from benchmarks.tasks import draw_examples
 
 VERDICTS, PER_ROUND, TOP = 50, 10, 3_000
 _RIGHT_IOU = 0.3
+_UNREVIEWED = "Nothing"
 
 
 class Trial(NamedTuple):
@@ -44,24 +46,40 @@ class Trial(NamedTuple):
         return float(harken.score(found, truth=true).table["ap"].iloc[0]) if is_shared else 0.0
 
 
+Plan = Callable[[Trial, pd.DataFrame], pd.DataFrame]
+"""From the first hits to those after the verdicts."""
+
+
 def run(data: Path, work: Path, *, splits: int = 2, tuning_labels: bool = False) -> None:
     """With `tuning_labels`, on the labels that no reported task uses, which is where settings are chosen."""
-    rounds_s: dict[str, list[float]] = {"label and review": [], "find": []}
-    plans = {"top": _top, "review": lambda trial, hits: _in_rounds(trial, rounds_s)}
+    quick_s: list[float] = []
+    full_s: list[float] = []
+    plans: dict[str, Plan] = {
+        f"The top {VERDICTS}": _top,
+        "Rounds of `review` and `label`, then `find`": partial(_in_rounds, quick_s, searches=False),
+        "Rounds of `review`, `label` and `find`": partial(_in_rounds, full_s, searches=True),
+    }
     aps = pd.DataFrame([_compare(trial, plans) for trial in trials(data / "birds", work, splits, tuning_labels)])
-    names = {"none": "No verdicts", "top": f"The top {VERDICTS}", "review": f"`review`, in rounds of {PER_ROUND}"}
-    by_label = aps.groupby("label").mean()
-    gains = by_label.sub(by_label["none"], axis=0)
+    by_label, (top, *_) = aps.groupby("label").mean(), plans
+    gains, leads = (by_label.sub(by_label[name], axis=0) for name in (_UNREVIEWED, top))
     rows = [
-        {"Reviewed": name, "Event AP": f"{by_label[key].mean():.3f}"}
-        | ({"Gain": f"{gains[key].mean():+.3f}", "Standard error": f"{gains[key].sem():.3f}"})
-        for key, name in names.items()
+        {
+            "Reviewed": name,
+            "Event AP": f"{by_label[name].mean():.3f}",
+            "Gain": "",
+            "Against the top": "",
+            "A round, s": "",
+        }
+        for name in by_label
     ]
-    lead = gains["review"] - gains["top"]
-    times = "; ".join(f"{name} {median(own):.2f} s (worst {max(own):.2f})" for name, own in rounds_s.items())
+    for row, name, times_s in zip(rows[1:], plans, ([], quick_s, full_s), strict=True):
+        row["Gain"] = f"{gains[name].mean():+.3f} ({gains[name].sem():.3f})"
+        if times_s:
+            row["Against the top"] = f"{leads[name].mean():+.3f} ({leads[name].sem():.3f})"
+            row["A round, s"] = f"{median(times_s):.2f} ({max(times_s):.2f})"
     note = (
-        f"{len(by_label)} labels, {splits} splits each. `review` leads by {lead.mean():+.3f} (standard error "
-        f"{lead.sem():.3f}). Medians of a round, in Python: {times}."
+        f"{len(by_label)} labels, {splits} splits each, in rounds of {PER_ROUND}. In brackets: standard errors over the "
+        "labels, and the slowest round beside the median one, in Python."
     )
     print_table("Learning from verdicts", note, rows)
 
@@ -85,12 +103,12 @@ def trials(folder: Path, work: Path, splits: int, tuning_labels: bool) -> Iterat
                 yield Trial(folder / "audio", examples, truth, sorted(set(files) - set(unseen)), work / "review")
 
 
-def _compare(trial: Trial, plans: dict[str, Callable[[Trial, pd.DataFrame], pd.DataFrame]]) -> dict[str, object]:
+def _compare(trial: Trial, plans: dict[str, Plan]) -> dict[str, object]:
     aps: dict[str, object] = {"label": trial.truth["label"].iloc[0]}
     for name, plan in plans.items():
         _start_afresh(trial)
         hits = trial.find()
-        aps |= {"none": trial.unseen_ap(hits), name: trial.unseen_ap(plan(trial, hits))}
+        aps |= {_UNREVIEWED: trial.unseen_ap(hits), name: trial.unseen_ap(plan(trial, hits))}
     return aps
 
 
@@ -110,12 +128,10 @@ def _top(trial: Trial, hits: pd.DataFrame) -> pd.DataFrame:
     return trial.find()
 
 
-def _in_rounds(trial: Trial, rounds_s: dict[str, list[float]]) -> pd.DataFrame:
+def _in_rounds(times_s: list[float], trial: Trial, hits: pd.DataFrame, *, searches: bool) -> pd.DataFrame:
     for _ in range(VERDICTS // PER_ROUND):
         start_s = time.perf_counter()
         trial.answer(trial.review(PER_ROUND))
-        rounds_s["label and review"].append(time.perf_counter() - start_s)
-    start_s = time.perf_counter()
-    hits = trial.find()
-    rounds_s["find"].append(time.perf_counter() - start_s)
-    return hits
+        hits = trial.find() if searches else hits
+        times_s.append(time.perf_counter() - start_s)
+    return hits if searches else trial.find()

@@ -19,7 +19,7 @@ from harken.search.ranker import fitted_rankers, probability
 from harken.search.stretches import LevelReader, Stretch, read_ground, stretches_of
 
 _CONTEXT_S, _CONTEXT_DURATIONS = 4, 8
-_SAME_RECORDING = 0.5
+_SAME_RECORDING = 0.7
 """What is left of a hit's worth for each other one of the round in its recording."""
 _ALIKE_POWER = 4
 
