@@ -42,7 +42,7 @@ def test_energies_are_those_of_lfilter_in_double_precision(rate_hz, forks, clock
 def test_any_fork_on_any_clock_agrees_with_lfilter(rate_hz, low_hz, damping, clock_hz):
     samples = noise(int(np.ceil(np.ceil(0.05 * clock_hz) * rate_hz / clock_hz)))
 
-    assert worst_db(samples, rate_hz, Forks(low_hz, 1_999, 3, damping), clock_hz) < 0.1
+    assert worst_db(samples, rate_hz, Forks(low_hz, 1_999, 3, damping), clock_hz) < 0.05
 
 
 def test_forks_above_the_nyquist_frequency_are_absent():

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 
@@ -18,6 +19,8 @@ _AT_ONCE = 4 * LANES
 _SAMPLES_PER_READ = 2**18
 _SAMPLES_PER_SUM = 1_024
 """Longer sums in single precision would lose their small terms."""
+_MOST_SAMPLES_PER_CYCLE = 20_000
+"""A lower fork would add up the rounding errors of single precision."""
 _WARM_UP_NEPERS = 16
 _DITHER, _SILENCE = np.float32(1e-20), 1e-16
 _STANDARD_RATE_HZ, _STANDARD_SAMPLES_PER_CYCLE = 44_100, 8
@@ -120,18 +123,20 @@ class ForkBank:
     def _ring(self, signal: Signal, edges: Ints, slopes: Doubles, *, before: float) -> Floats:
         """The energy between each two `edges`, but for the first two, where the forks warm up."""
         count, (gain, friction, stiffness) = len(slopes), self._coefficients
-        table = np.zeros((6, -(-count // _AT_ONCE) * _AT_ONCE), np.float32)
+        is_slow = self.rate_hz > _MOST_SAMPLES_PER_CYCLE * self.forks.low_hz
+        kind: Any = np.float64 if is_slow else np.float32
+        table = np.zeros((6, -(-count // _AT_ONCE) * _AT_ONCE), kind)
         table[:2] = 0.5  # Spare lanes must not run away.
         table[:4, :count] = friction, stiffness, gain, gain * slopes
-        out, past = np.zeros((len(edges) - 1, table.shape[1]), np.float32), np.full(2, before, np.float32)
+        out, past = np.zeros((len(edges) - 1, table.shape[1]), kind), np.full(2, before, np.float32)
         for start in range(edges[0], edges[-1], _SAMPLES_PER_READ):
-            samples = np.concatenate([past, signal.read(start, min(start + _SAMPLES_PER_READ, edges[-1]))], dtype="f4")
+            samples = np.concatenate([past, signal.read(start, min(start + _SAMPLES_PER_READ, edges[-1]))], dtype=kind)
             steps, past = samples[1:-1] - samples[:-2], samples[-2:]
             # In silence the states would decay to denormal numbers, which are a hundred times as slow.
             steps[::2] += _DITHER
-            _resonate(steps, edges, start, table, out)
+            (_resonate_exactly if is_slow else _resonate)(steps, edges, start, table, out)
         out[out < _SILENCE * np.diff(edges).astype(np.float32)[:, None]] = 0
-        return np.ascontiguousarray(out[1:, :count])
+        return np.ascontiguousarray(out[1:, :count], np.float32)
 
 
 @inner
@@ -174,3 +179,16 @@ def _resonate(steps: Floats, edges: Ints, offset: int, table: Floats, out: Float
             _put_back(c, table, at + 2 * LANES, out, frame)
             _put_back(d, table, at + 3 * LANES, out, frame)
             start, frame = stop, frame + (stop == edges[frame + 1] - offset)
+
+
+@kernel
+def _resonate_exactly(steps: Doubles, edges: Ints, offset: int, table: Doubles, out: Doubles) -> None:
+    """The same in double precision."""
+    frame = int(np.searchsorted(edges, offset, side="right")) - 1
+    for sample, push in enumerate(steps):
+        while offset + sample >= edges[frame + 1]:
+            frame += 1
+        for at in range(table.shape[1]):
+            table[5, at] += push - table[0, at] * table[5, at] - table[1, at] * table[4, at]
+            table[4, at] += table[5, at]
+            out[frame, at] += table[2, at] * abs(table[4, at]) + table[3, at] * abs(table[5, at])
