@@ -47,6 +47,12 @@ def test_a_call_of_five_milliseconds_at_300_khz():
     assert errors(find(truth.head(4), method="ibl"), truth) == (0, 0)
 
 
+def test_calls_in_a_quick_series_stay_apart():
+    truth = record("a.wav", [(2.0 * bout + 0.45 * at + 1, UP) for bout in range(6) for at in range(3)], 60)
+
+    assert errors(find(truth.head(5), method="ibl"), truth) == (0, 0)
+
+
 def test_several_classes_are_told_apart():
     truths = [record("up.wav", spaced(UP), label="up"), record("down.wav", spaced(DOWN), label="down")]
 

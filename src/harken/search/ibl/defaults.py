@@ -25,9 +25,17 @@ _USABLE_SHARE_OF_RATE = 0.45
 _LEAST_DAMPING, _LONGEST_RING_S = 0.04, 10
 _FOCUS, _WHITENING, _FEWEST_TO_FOCUS = 1.5, 0.5, 10
 """A few examples agree in many features by chance."""
-_ALWAYS: dict[str, Any] = {"log": True, "power": 10.0, "instances": 1_000, "background": 500, "edge": 0.6, "snap": 1.5}
-_LONG = {"context": 2, "smoothing": 4, "spectrum_weight": 1.5, "flutter_weight": 2.0, "level_weight": 0.05}
-_SHORT = {"context": 3, "smoothing": 6, "threshold": 0.4} | {
+_ALWAYS: dict[str, Any] = {"log": True, "power": 10.0, "instances": 1_000, "background": 500, "snap": 1.5}
+_LONG = {
+    "context": 2,
+    "smoothing": 4,
+    "edge": 0.6,
+    "doubt": 0.15,
+    "spectrum_weight": 1.5,
+    "flutter_weight": 2.0,
+    "level_weight": 0.05,
+}
+_SHORT = {"context": 3, "smoothing": 3, "threshold": 0.7, "edge": 0.5, "doubt": 0.04} | {
     "spectrum_weight": 0.6,
     "shape_weight": 1.0,
     "volume_weight": 0.1,

@@ -19,9 +19,9 @@ _FAR, _NOWHERE = np.float32(1e30), -(2**62)
 _OWN_FRAMES = 16
 _LEAST_SPREAD = 0.1
 _PAIRS_AT_ONCE = 2**18
-_DOUBTS = ((2.0, 0.5, 0.7), (1.5, 0.9, 0.15))
-"""For positives of one tag, then those of different tags: a multiple of a quantile of their squared distances,
-and the largest share of the background that it may put in doubt."""
+_MOST_COPIES = 0.7
+"""Of the background: it may be dropped for lying nearer to a positive than the frames of one tag do to each other."""
+_DOUBT, _DOUBT_QUANTILE = 1.5, 0.9
 _REACH, _REACH_QUANTILE = 4.0, 0.9
 _LEAST_REACH = 2e-4
 
@@ -112,7 +112,7 @@ class Model:
         model = cls(centres, scales, masks, terms, is_positive, places, settings.power)
         if not settings.background:
             return model
-        kept, reach = model._vetted(model._lifted(values), sample, settings.context)
+        kept, reach = model._vetted(model._lifted(values), sample, settings)
         return replace(model, terms=terms[kept], is_positive=is_positive[kept], places=places[kept], reach=reach)
 
     def probabilities(self, values: Floats, places: Ints | None = None, *, are_instances: bool = False) -> Doubles:
@@ -150,7 +150,7 @@ class Model:
         points = _scaled(values - self.centres, self.scales)
         return np.column_stack([points, (points * points) @ self.masks.T, np.ones(len(points), np.float32)])
 
-    def _vetted(self, lifted: Floats, sample: Sample, context: int) -> tuple[Bools, float]:
+    def _vetted(self, lifted: Floats, sample: Sample, settings: IblSettings) -> tuple[Bools, float]:
         """Which instances to keep, and the reach. Both follow from how far apart the positives lie.
 
         Background about that near to a positive may be the sound itself, unless a tagged negative is nearer still.
@@ -159,13 +159,13 @@ class Model:
         is_positive, background = sample.classes == POSITIVE, np.flatnonzero(sample.classes == BACKGROUND)
         within, across = _nearest_fellows(lifted[is_positive] @ self.terms[is_positive].T, sample.draws[is_positive])
         near = (lifted[background] @ self.terms[is_positive].T).min(axis=1)
-        bars = [
-            min(times * _quantile(apart, share), _quantile(near, most))
-            for apart, (times, share, most) in zip((within, across), _DOUBTS, strict=True)
-        ]
+        bars = (
+            min(_quantile(within, 0.5), _quantile(near, _MOST_COPIES)),
+            min(_DOUBT * _quantile(across, _DOUBT_QUANTILE), _quantile(near, settings.doubt)),
+        )
         doubted, near = background[near < max(bars)], near[near < max(bars)]
         rivals = (lifted[doubted] @ self.terms[sample.classes == NEGATIVE].T).min(axis=1, initial=np.inf)
-        around = sample.rows[doubted[near < rivals], None] + np.arange(-context, context + 1)
+        around = sample.rows[doubted[near < rivals], None] + np.arange(-settings.context, settings.context + 1)
         is_kept = (sample.classes != BACKGROUND) | ~np.isin(sample.rows, around)
         return is_kept, _REACH * max(_quantile(across, _REACH_QUANTILE), _quantile(within, 0.5), _LEAST_REACH)
 

@@ -58,6 +58,7 @@ class IblSettings(Cut):
     power: float = _within(0, 100, 0.8)
     instances: int = _within(10, 10_000, 4_000)
     background: int = _within(0, 10_000, 0)
+    doubt: float = _within(0, 0.9, 0.0)
     smoothing: int = _within(0, 1_000, 14)
     edge: float = _within(0.01, 1, 1.0)
     snap: float = _within(0, 32, 0.0)
