@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import accuracy, archive, bank, collection, review, scale, startup
+from benchmarks import accuracy, applause, archive, bank, collection, forks, review, scale, startup
 from benchmarks.machine import describe_machine
 
-PARTS = ("startup", "bank", "accuracy", "archive", "scale", "collection", "review")
+PARTS = ("startup", "bank", "accuracy", "archive", "scale", "collection", "forks", "applause", "review")
 LEAST_HOURS = 0.1
 
 
@@ -27,6 +27,8 @@ def main() -> None:
             "archive": lambda: archive.run(options.data, options.scratch or work, work, hours=options.hours),
             "scale": lambda: scale.run(options.data, options.scratch or work, work, hours=options.hours),
             "collection": lambda: collection.run(work),
+            "forks": forks.run,
+            "applause": lambda: applause.run(options.data, work),
             "review": lambda: review.run(options.data, work),
         }
         for part in options.only or PARTS:
@@ -44,7 +46,7 @@ def _parse() -> Namespace:
     options = parser.parse_args()
     if not options.hours >= LEAST_HOURS:
         parser.error(f"--hours must be {LEAST_HOURS} or more")
-    needs_data = {"accuracy", "archive", "scale", "review"}.intersection(options.only or PARTS)
+    needs_data = {"accuracy", "archive", "scale", "applause", "review"}.intersection(options.only or PARTS)
     if needs_data and not (options.data and (options.data / "birds" / "tasks").is_dir()):
         parser.error("set --data or HARKEN_DATA to the folder of annotated sets, which holds birds/ and the others")
     return options

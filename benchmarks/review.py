@@ -78,8 +78,8 @@ def run(data: Path, work: Path, *, splits: int = 2, tuning_labels: bool = False)
             row["Against the top"] = f"{leads[name].mean():+.3f} ({leads[name].sem():.3f})"
             row["A round, s"] = f"{median(times_s):.2f} ({max(times_s):.2f})"
     note = (
-        f"{len(by_label)} labels, {splits} splits each, in rounds of {PER_ROUND}. In brackets: standard errors over the "
-        "labels, and the slowest round beside the median one, in Python."
+        f"{len(by_label)} labels, {splits} splits each, in rounds of {PER_ROUND}. In brackets: standard errors over "
+        "the labels, and the slowest round beside the median one, in Python."
     )
     print_table("Learning from verdicts", note, rows)
 

@@ -14,7 +14,7 @@ from harken.search.query import Query
 CUT = 0.5
 _SAME_EVENT_IOU = 0.5
 _MOST_PARTS = 64
-_EXAMPLE_SCORE = 2.0
+EXAMPLE_SCORE = 2.0
 """Marks the examples until the list is settled."""
 _BEST_HIT_SCORE = 0.999999
 """Only an example scores 1."""
@@ -40,7 +40,7 @@ def pooled(parts: Iterable[Hits], n_weaker: int) -> Hits:
 
 def example_hits(query: Query, examples: Sequence[Example]) -> Hits:
     """The examples as hits, with their own bounds where they have any."""
-    hits = as_hits(query, example_places(query), query.examples.strong, _EXAMPLE_SCORE)
+    hits = as_hits(query, example_places(query), query.examples.strong, EXAMPLE_SCORE)
     for name in ("low_hz", "high_hz"):
         given_hz = np.array([getattr(example, name) for example in examples])
         hits[name] = np.where(np.isnan(given_hz), hits[name], given_hz)
@@ -52,14 +52,14 @@ def settle(hits: Hits, negatives: Sequence[Example], *, join: bool) -> Hits:
 
     With `join`, hits that overlap are parts of one passage.
     """
-    hits = hits[~_are_among(hits, negatives) | (hits["score"] == _EXAMPLE_SCORE)]
+    hits = hits[~_are_among(hits, negatives) | (hits["score"] == EXAMPLE_SCORE)]
     if join:
         is_sure = hits["score"] >= CUT
         hits = np.concatenate([_passages(hits[is_sure]), hits[~is_sure]])
     bands_hz = np.column_stack([hits["low_hz"], hits["high_hz"]])
     rows, _ = strongest(hits["recording_id"], hits["start_s"], hits["end_s"], hits["score"].astype("f4"), bands_hz)
-    hits = hits[np.union1d(rows, np.flatnonzero(hits["score"] == _EXAMPLE_SCORE))]
-    hits["score"] = np.where(hits["score"] == _EXAMPLE_SCORE, 1, np.minimum(hits["score"], _BEST_HIT_SCORE))
+    hits = hits[np.union1d(rows, np.flatnonzero(hits["score"] == EXAMPLE_SCORE))]
+    hits["score"] = np.where(hits["score"] == EXAMPLE_SCORE, 1, np.minimum(hits["score"], _BEST_HIT_SCORE))
     return hits
 
 

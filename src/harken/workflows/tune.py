@@ -23,7 +23,7 @@ from harken.workflows.settings import ARLO, IBL, Method, as_file, choose_methods
 from harken.workflows.studies import Study, run_study, sure
 from harken.workflows.tags import Tags, gather_tags
 from harken.workflows.tuned import TITLES, Scores, Tuned
-from harken.workflows.workspace import Audio, Options, Workspace, listed, open_workspace
+from harken.workflows.workspace import Audio, Options, Workspace, check_seed, listed, open_workspace
 
 MAX_TRIALS = 2_000
 
@@ -87,8 +87,7 @@ def tune(
 def _check_options(*, tags: str | None, trials: int, seed: int) -> None:
     if not 1 <= trials <= MAX_TRIALS:
         raise InputError(f"The number of trials must be from 1 to {MAX_TRIALS:,}, not {trials:,}.")
-    if seed < 0:
-        raise InputError(f"The seed must be 0 or more, not {seed}.")
+    check_seed(seed)
     if tags not in (None, "complete", "sparse"):
         raise InputError(f"The tags are complete or sparse, not {tags!r}.")
 

@@ -38,7 +38,7 @@ from harken.search.ibl.model import Model, holding, masks_of, view_of
 from harken.search.ibl.passages import as_scores, candidates, joined, rises, smoothed, snapped, tidied
 from harken.search.ibl.settings import IblSettings
 from harken.search.judge import HIT, Hits
-from harken.search.results import _EXAMPLE_SCORE, best_of, pooled, settle
+from harken.search.results import EXAMPLE_SCORE, best_of, pooled, settle
 from harken.search.stretches import Stretch, Stretches
 
 R = TypeVar("R")
@@ -143,7 +143,7 @@ def _example_hits(request: Request, draws: Sequence[Draw], channels: Sequence[in
         if POSITIVE in classes and tag.recording.id in searched:
             own_hz, top_hz = [tag.low_hz, tag.high_hz], min(settings.high_hz, tag.recording.header.nyquist_hz)
             band_hz = np.where(np.isnan(own_hz), [settings.low_hz, top_hz], own_hz)
-            rows.append((tag.recording.id, channel, tag.start_s, tag.end_s, *band_hz, _EXAMPLE_SCORE, 0, 0))
+            rows.append((tag.recording.id, channel, tag.start_s, tag.end_s, *band_hz, EXAMPLE_SCORE, 0, 0))
     return np.array(rows, HIT)
 
 
