@@ -1,5 +1,6 @@
 """Keeping a large archive: adding, rescanning, and counting a million events."""
 
+import os
 import struct
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -65,7 +66,11 @@ def write_tables(folder: Path, names: list[str]) -> None:
 
 def _measure(work: Path, n_files: int) -> dict[str, Cost]:
     cards = work / "cards"
-    write_tables(work, write_cards(cards, n_files))
+    write_tables(work, names := write_cards(cards, n_files))
+    if hasattr(os, "sync"):  # Else the system is still writing the files out while they are being added.
+        os.sync()
+    for name in names:
+        (cards / name).read_bytes()
 
     def best(*arguments: str | Path, repeats: int = REPEATS) -> Cost:
         costs = [run_process([HARKEN, *arguments], HARKEN_COLLECTION=str(work / "collection")) for _ in range(repeats)]

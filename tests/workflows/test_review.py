@@ -42,6 +42,7 @@ def test_one_round_of_verdicts_removes_a_look_alike_from_recordings_never_review
 
 
 def test_a_review_is_spread_and_never_repeats_an_example_or_a_verdict(truth):
+    harken.add("audio", events=truth.head())  # A person's own marks are not what is meant.
     find(examples=truth.head())
     seen = [truth.head()]
 

@@ -47,6 +47,11 @@ def sets_called(db: Connection, names: Sequence[str]) -> list[StoredSet]:
     return list(dict.fromkeys(found))
 
 
+def has_scores(db: Connection, set_id: int) -> bool:
+    """Whether the set is a search's or another tool's hits, as opposed to a person's marks."""
+    return db.execute("SELECT 1 FROM members WHERE set_id = ? AND score NOT NULL", [set_id]).fetchone() is not None
+
+
 def tally(db: Connection, set_id: int, recording_ids: Container[int]) -> Tally:
     """The size of a set within some recordings."""
     rows = db.execute("SELECT DISTINCT recording_id FROM searched WHERE set_id = ?", [set_id])

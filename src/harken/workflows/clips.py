@@ -2,11 +2,9 @@
 
 import hashlib
 import json
-import logging
 import os
 import re
 import shutil
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -26,14 +24,14 @@ from harken.core.errors import InputError, Problem, UnreadableAudioError
 from harken.core.output import check_output, whole_file
 from harken.core.recordings import Recording
 from harken.core.spans import to_samples
-from harken.core.words import counted, duration
+from harken.core.words import counted
 from harken.formats.export import TIME_DECIMALS, write_table
+from harken.jobs.estimates import Estimate
 from harken.workflows.registry import is_unchanged
 from harken.workflows.workspace import Workspace
 
 INDEX_NAME = "clips.csv"
 _CLIPS_PER_TASK = 100
-_LONG_S = 10
 _MOST_NAME_BYTES = 80
 _UNSAFE = re.compile(r"[^\w+-]+")
 _RESERVED_ON_WINDOWS = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
@@ -65,17 +63,11 @@ def write_clips(workspace: Workspace, clips: Sequence[Clip | None], table: pd.Da
     unique = {clip.name: clip for clip in clips if clip}
     _claim(folder, {name: hashlib.sha256(repr(clip[2:]).encode()).hexdigest()[:16] for name, clip in unique.items()})
     tasks = list(_tasks(workspace, [clip for name, clip in unique.items() if not (folder / name).exists()]))
-    n_bytes = _check_room(folder, tasks)
-    started_s, is_announced = time.monotonic(), False
+    estimate = Estimate(len(tasks), "Writing the audio", _check_room(folder, tasks))
     results = workspace.pool.run(partial(_write, folder), tasks, title="Writing clips")
     for done, problems in enumerate(results, start=1):
         workspace.problems += problems
-        spent_s = time.monotonic() - started_s
-        if not is_announced and spent_s > 1 and (all_s := spent_s * len(tasks) / done) > _LONG_S:
-            is_announced = True
-            logging.getLogger("harken").info(
-                f"The clips should take about {duration(all_s)}, and at most {n_bytes / 1e6:,.0f} MB."
-            )
+        estimate.note(done)
     names = [clip.name if clip and (folder / clip.name).exists() else "" for clip in clips]
     index = table.drop(columns="clip", errors="ignore").assign(clip=names)
     index = index[index["clip"] != ""].reset_index(drop=True)

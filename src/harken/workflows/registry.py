@@ -1,6 +1,5 @@
 """Tell which recording each file holds, opening only the files that are new or changed."""
 
-import logging
 import os
 import time
 from collections import Counter
@@ -15,7 +14,8 @@ from harken.audio.fingerprint import full_hash
 from harken.audio.probe import probe_file
 from harken.core.errors import UnreadableAudioError
 from harken.core.recordings import Header, Metadata
-from harken.core.words import duration, printable
+from harken.core.words import printable
+from harken.jobs.estimates import Estimate
 from harken.jobs.runner import Pool
 from harken.store import recordings as store
 from harken.store.collection import Collection
@@ -25,7 +25,6 @@ _FILES_PER_TASK = 250
 _TASKS_PER_COMMIT = 8
 _COMMIT_INTERVAL_S = 2
 _STORED_BYTES_PER_FILE = 600
-_FEWEST_ANNOUNCED = 10_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,20 +84,14 @@ def _probed(paths: Sequence[str], pool: Pool) -> Iterator[list[_Readable | _Unre
     """Batches to be saved, small enough that a kill loses seconds and another writer waits for less."""
     tasks = [paths[start : start + _FILES_PER_TASK] for start in range(0, len(paths), _FILES_PER_TASK)]
     batch: list[_Readable | _Unreadable] = []
-    started_s = saved_s = time.monotonic()
-    is_announced = len(paths) < _FEWEST_ANNOUNCED
+    estimate = Estimate(len(tasks), f"Reading {len(paths):,} new or changed files", len(paths) * _STORED_BYTES_PER_FILE)
+    saved_s = time.monotonic()
     for done, probes in enumerate(pool.run(_probe_all, tasks, title="Reading headers"), start=1):
         batch += probes
         if done % _TASKS_PER_COMMIT == 0 or done == len(tasks) or time.monotonic() > saved_s + _COMMIT_INTERVAL_S:
             yield batch
             batch, saved_s = [], time.monotonic()
-            if not is_announced:
-                is_announced = True
-                logging.getLogger("harken").info(
-                    f"Reading {len(paths):,} new or changed files should take about "
-                    f"{duration((saved_s - started_s) * len(tasks) / done)}, and "
-                    f"{len(paths) * _STORED_BYTES_PER_FILE / 1e6:,.0f} MB in the collection."
-                )
+        estimate.note(done)
 
 
 def _stamp(path: str) -> Stamp | None:

@@ -55,7 +55,7 @@ def review(
     sources = read_tables(events)
     check_event_outputs(out, format, report, [file for source in sources for file in source.files])
     with open_workspace(audio, purpose="look", **options) as workspace:
-        selection = select_events(workspace, sources, set, with_spares=precision is None)
+        selection = select_events(workspace, sources, set, with_spares=precision is None, prefers_scores=True)
         check_event_outputs(out, format, report, inputs_of(workspace, out))
         pool = selection.survey.events
         labels = _labels(pool, [as_text(name) for name in listed(label)])

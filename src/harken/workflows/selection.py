@@ -16,7 +16,7 @@ from harken.core.arrays import Ints
 from harken.core.errors import InputError
 from harken.core.words import counted, some
 from harken.store.members import read_members, read_searched
-from harken.store.tallies import StoredSet, sets_called, stored_sets, tally
+from harken.store.tallies import StoredSet, has_scores, sets_called, stored_sets, tally
 from harken.workflows.imports import Source, import_tables
 from harken.workflows.workspace import Workspace, listed
 
@@ -33,7 +33,12 @@ class Selection:
 
 
 def select_events(
-    workspace: Workspace, sources: Sequence[Source], names: str | Sequence[str] | None, *, with_spares: bool = False
+    workspace: Workspace,
+    sources: Sequence[Source],
+    names: str | Sequence[str] | None,
+    *,
+    with_spares: bool = False,
+    prefers_scores: bool = False,
 ) -> Selection:
     """The tables' events and those of the sets named, or else those of the one set that could be meant."""
     with workspace.collection.reading() as db:
@@ -41,7 +46,7 @@ def select_events(
     wanted = [*import_tables(workspace, sources), *listed(names)]
     with workspace.collection.reading() as db:
         sets = sets_called(db, wanted)
-    sets = sets or [_only_set(workspace)]
+    sets = sets or [_only_set(workspace, prefers_scores=prefers_scores)]
     survey, notes = survey_of(workspace, sets, with_spares=with_spares)
     if not len(survey.recorded.rows):
         raise nothing_left(workspace, survey.events.catalogue)
@@ -125,10 +130,11 @@ def _idle_notes(events: Events, conditions: Sequence[Condition]) -> list[str]:
     ]
 
 
-def _only_set(workspace: Workspace) -> StoredSet:
+def _only_set(workspace: Workspace, *, prefers_scores: bool) -> StoredSet:
     with workspace.collection.reading() as db:
         sizes = {one: tally(db, one.id, workspace.gathered.held) for one in stored_sets(db)}
-    fitting = [one for one, size in sizes.items() if size.recordings]
+        fitting = [one for one, size in sizes.items() if size.recordings]
+        fitting = [one for one in fitting if prefers_scores and has_scores(db, one.id)] or fitting
     if not fitting:
         raise InputError(
             f"There are no events for {'those recordings' if workspace.roots else workspace.collection.folder}. "
