@@ -84,6 +84,14 @@ def test_labels_may_come_before_their_audio():
     assert (status.recordings, status.hours, status.events, status.problems) == (1, 1 / 60, 1, [])
 
 
+def test_converting_one_table_does_not_list_anothers_missing_audio():
+    harken.export(events=table("one.csv", "a.wav,1,2,x"))
+
+    problems = harken.export(events=table("two.csv", "b.wav,1,2,x")).attrs["problems"]
+
+    assert [problem["file"] for problem in problems] == ["b.wav"]
+
+
 def test_audio_beside_a_table_joins_the_collection():
     wav("set/audio/a.wav")
 

@@ -97,6 +97,11 @@ def test_the_table_of_a_round_comes_back_in_any_format_and_is_not_lost_before_it
     assert "Stored 3 verdicts by Ann: 1 present, 2 absent.\nLeft blank: 1." in output.out
 
 
+def test_a_round_is_not_written_in_a_format_that_would_read_back_as_all_accepted():
+    with pytest.raises(InputError, match="no column for the verdicts"):
+        harken.review(out="round.TextGrid")
+
+
 def test_the_precision_of_a_cut_is_estimated_from_hits_across_the_scores(truth):
     hits = find(examples=truth.head(), top=120).query("score < 1")
     assert "reason" in harken.review(precision=0.9).attrs["thresholds"][0]

@@ -20,7 +20,7 @@ Reads = Callable[[Any], Iterable[PathName]]
 
 _CONNECT_S = 10
 _RECOUNT_S = 0.5
-_INSTALL = "pip install 'harken[cluster]'"
+_INSTALL = "pip install '.[cluster]'"
 _GO_ON = "Run the command again to go on where it stopped."
 
 
@@ -33,7 +33,9 @@ def connect(address: str) -> Iterator["Cluster"]:
     try:
         import distributed
     except ImportError as error:
-        raise ClusterError(f"A scheduler needs Dask, which is not installed. Run: {_INSTALL}") from error
+        raise ClusterError(
+            f"A scheduler needs Dask, which is not installed. In Harken's folder, run: {_INSTALL}"
+        ) from error
     log = logging.getLogger("distributed")
     level = log.level
     log.setLevel(logging.CRITICAL)  # What it would log with a traceback is said here in a sentence.

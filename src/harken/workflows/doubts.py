@@ -39,7 +39,7 @@ def most_doubtful(
     is_known = (hits["score"] == 1) | (hits["verdict"] != "")
     nearness = np.abs(hits["score"].to_numpy() - CUT) + 1e-9 * rng.random(len(hits))
     is_near = pd.Series(nearness, hits.index).mask(hits["score"] == 1).rank() <= _POOL + count
-    if not (is_near & ~is_known).any():  # All those near the cut have been seen.
+    if (is_near & ~is_known).sum() < count:  # Those near the cut have been seen.
         is_near = pd.Series(nearness, hits.index).mask(is_known).rank() <= _POOL + count
     pool = pd.concat([hits[is_near | (is_known & (is_known.cumsum() <= _MOST_KNOWN))], earlier.head(_MOST_KNOWN)])
     recordings = verdicts.recordings | _at_hand(workspace, pool["recording_id"][pool["at"] >= 0].unique().tolist())

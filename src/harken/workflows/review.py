@@ -15,7 +15,7 @@ from harken.core.errors import InputError, as_records
 from harken.core.output import PathName
 from harken.core.words import some
 from harken.formats.cells import as_text
-from harken.formats.export import check_event_outputs, write_events
+from harken.formats.export import check_event_outputs, output_format, write_events
 from harken.stats.precision import audit_sample, threshold_for
 from harken.workflows.doubts import most_doubtful
 from harken.workflows.export import COLUMNS, event_table
@@ -30,6 +30,7 @@ from harken.workflows.workspace import Audio, Options, Workspace, check_seed, li
 DEFAULT_COUNT = 20
 MAX_COUNT = 1_000
 _EXAMPLES_SHOWN = 5
+_FORMATS_WITH_VERDICTS = ("csv", "tsv", "xlsx", "raven")
 
 
 def review(
@@ -54,6 +55,8 @@ def review(
     _check_options(top=top, precision=precision, seed=seed)
     sources = read_tables(events)
     check_event_outputs(out, format, report, [file for source in sources for file in source.files])
+    if out is not None and output_format(Path(out), format) not in _FORMATS_WITH_VERDICTS:
+        raise InputError(f"{out} would have no column for the verdicts. Use .csv, .xlsx or .selections.txt (Raven).")
     with open_workspace(audio, purpose="look", **options) as workspace:
         selection = select_events(workspace, sources, set, with_spares=precision is None, prefers_scores=True)
         check_event_outputs(out, format, report, inputs_of(workspace, out))

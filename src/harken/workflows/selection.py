@@ -50,6 +50,7 @@ def select_events(
     survey, notes = survey_of(workspace, sets, with_spares=with_spares)
     if not len(survey.recorded.rows):
         raise nothing_left(workspace, survey.events.catalogue)
+    _forget_other_tables(workspace, survey)
     table, by_set = survey.events.table, survey
     # An event that stands in two sets is one. Within a set it may stand twice, as on two tiers.
     if len(sets) > 1:
@@ -128,6 +129,14 @@ def _idle_notes(events: Events, conditions: Sequence[Condition]) -> list[str]:
         if condition.field in events.own_names and condition.operator == "=" and len(events)
         if not condition.holds(events.values(condition.field)).any()
     ]
+
+
+def _forget_other_tables(workspace: Workspace, survey: Survey) -> None:
+    """That some other set's recordings have no audio is no problem of this one."""
+    catalogue = survey.events.catalogue
+    rows = np.setdiff1d(np.flatnonzero(catalogue.n_samples == 0), survey.effort.rows)
+    others, gathered = set(catalogue.fields["file"][rows]), workspace.gathered
+    workspace.gathered = replace(gathered, problems=[one for one in gathered.problems if one.file not in others])
 
 
 def _only_set(workspace: Workspace, *, prefers_scores: bool) -> StoredSet:
