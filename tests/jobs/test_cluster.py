@@ -125,5 +125,5 @@ def test_an_address_where_nothing_listens_is_named(monkeypatch):
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
 
-    with pytest.raises(HarkenError, match=r"harken\[cluster\]"), Pool(scheduler="unused"):
+    with pytest.raises(HarkenError, match=r"pip install .\.\[cluster\]"), Pool(scheduler="unused"):
         pass
