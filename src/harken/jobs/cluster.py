@@ -103,21 +103,20 @@ class ClusterCrew:
     def __init__(self, cluster: Cluster, function: Callable[[Any], Any], reads: Reads) -> None:
         self._cluster, self._reads, name = cluster, reads, uuid.uuid4().hex.translate(_AS_LETTERS)
         self._entry = _entry_named(f"harken-{name}")
-        # Dask would keep the first tasks near the function, until they are so many that it queues them.
-        self._first_workers = 2 * cluster.threads()
-        with cluster.minding_loss():
-            # A task and not scattered data, so that it outlives the workers that hold it.
-            self._function = cluster.client.submit(bytes, pickle.dumps(function), key=f"harkenfunction-{name}")
+        # It goes with each task. Were it a result on the workers, one that fetched it from a dying worker could hang.
+        self._function = pickle.dumps(function)
+        self._pending: set[Future[Any]] = set()
 
     def submit(self, task: object) -> Future[Any]:
-        where = {"workers": [self._first_workers.pop()], "allow_other_workers": True} if self._first_workers else {}
         paths = b"\0".join(map(os.fsencode, self._reads(task)))  # Dask would look into each item of a list.
         with self._cluster.minding_loss():
-            executor = self._cluster.client.get_executor(pure=False, **where)
+            executor = self._cluster.client.get_executor(pure=False)
             future: Future[Any] = executor.submit(self._entry, edition(), self._function, pickle.dumps(task), paths)
+        self._pending.add(future)
         return future
 
     def result(self, done: Future[Any]) -> Any:
+        self._pending.discard(done)
         host, theirs, reply = self._reply(done)
         if theirs != edition():
             has = f"Harken {theirs}" if theirs else "no Harken that it can import"
@@ -135,7 +134,8 @@ class ClusterCrew:
 
     def stop(self) -> None:
         if self._cluster.client.status == "running":
-            self._function.cancel()  # And with it the tasks that wait for it.
+            for future in self._pending:
+                future.cancel()
 
     def _reply(self, done: Future[Any]) -> Sequence[Any]:
         from distributed import KilledWorker
