@@ -10,13 +10,18 @@ if TYPE_CHECKING:
     from harken.bands.maps import BandMap as BandMap
     from harken.core.errors import HarkenError as HarkenError
     from harken.core.errors import InputError as InputError
+    from harken.workflows.classify import classify as classify
     from harken.workflows.demo import demo as demo
+    from harken.workflows.discover import discover as discover
+    from harken.workflows.embed import embed as embed
     from harken.workflows.export import export as export
     from harken.workflows.find import find as find
     from harken.workflows.label import label as label
     from harken.workflows.remove import remove as remove
+    from harken.workflows.repertoire import repertoire as repertoire
     from harken.workflows.review import review as review
     from harken.workflows.score import score as score
+    from harken.workflows.segment import segment as segment
     from harken.workflows.status import add as add
     from harken.workflows.status import status as status
     from harken.workflows.summarize import summarize as summarize
@@ -33,13 +38,18 @@ _MODULES = {
     "InputError": "core.errors",
     "add": "workflows.status",
     "band_envelopes": "bands.envelopes",
+    "classify": "workflows.classify",
     "demo": "workflows.demo",
+    "discover": "workflows.discover",
+    "embed": "workflows.embed",
     "export": "workflows.export",
     "find": "workflows.find",
     "label": "workflows.label",
     "remove": "workflows.remove",
+    "repertoire": "workflows.repertoire",
     "review": "workflows.review",
     "score": "workflows.score",
+    "segment": "workflows.segment",
     "status": "workflows.status",
     "summarize": "workflows.summarize",
     "tune": "workflows.tune",

@@ -13,9 +13,8 @@ import pytest
 
 import harken
 from harken.cli.main import run
-from harken.cli.parser import build_parser
+from harken.cli.parser import VERBS, build_parser
 from harken.cli.progress import ProgressLine
-from harken.cli.verbs import VERBS
 from harken.core.errors import InputError
 
 FIND = ["find", "rec", "--examples", "five.csv"]

@@ -7,7 +7,7 @@ import pytest
 from workflows.cards import cells, table, wav, write
 
 import harken
-from harken.cli.archives import summary_lines
+from harken.cli.verbs.summarize import summary_lines
 from harken.core.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("scratch")

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from typing import NoReturn
 
-from harken.cli.parser import build_parser
+from harken.cli.parser import VERBS, build_parser
 from harken.cli.text import plain
 from harken.core.errors import HarkenError
 
@@ -32,9 +32,7 @@ def run(arguments: Sequence[str]) -> int:
     if options.verb == "find" and not (options.examples or options.label):
         parser.error("find needs --examples, or a --label of which the collection has examples")
     try:
-        from harken.cli.verbs import VERBS  # After parsing, so that --help loads no more than it needs.
-
-        print(VERBS[options.verb](options), flush=True)
+        print(VERBS[options.verb].run(options), flush=True)
     except BrokenPipeError:
         return PIPE_CLOSED
     except KeyboardInterrupt:

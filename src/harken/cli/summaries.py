@@ -1,52 +1,16 @@
-"""Results as a few lines for a person, or as JSON for a script."""
+"""The lines that several verbs print."""
 
-import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from harken.cli.text import columns, plain
-from harken.core.words import counted, duration
+from harken.core.words import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from harken.workflows.demo import DemoResult
-    from harken.workflows.score import Scores
-
 _SHOWN = 10
-_MEASURES = ["label", "truth", "found", "false", "missed", "precision", "recall", "f1", "ap", "tight_ap"]
-
-
-def find_json(hits: "DataFrame") -> dict[str, Any]:
-    facts = {key: hits.attrs[key] for key in ("set", "recordings", "hours", "problems", "notes", "written")}
-    return facts | {"events": len(hits), "hits": json.loads(hits.to_json(orient="records"))}
-
-
-def find_lines(hits: "DataFrame") -> Iterator[str]:
-    searched = f"{counted(hits.attrs['recordings'], 'recording')} ({duration(hits.attrs['hours'] * 3600)})"
-    yield f"{counted(len(hits), 'hit')} in {searched}, saved as the set {plain(hits.attrs['set'])}."
-    new = hits[hits["score"] < 1]  # Only the examples score 1.
-    if len(new) < len(hits):
-        accepted = ", given or accepted in a review," * ("verdict" in hits)
-        yield f"That is {counted(len(hits) - len(new), 'example')}{accepted} and {len(new):,} more."
-    if len(new):
-        yield from ("", *hit_lines(new))
-    else:
-        yield f"Add --top {len(hits) + 20} to see the closest matches, or check that the examples mark the sound."
-    yield from closing_lines(hits.attrs)
-
-
-def score_lines(scores: "Scores") -> Iterator[str]:
-    yield f"Matched at IoU {scores.min_iou:g}. All but AP count the hits that score {scores.threshold:g} or more."
-    table = scores.table if len(scores.table) > 2 else scores.table.head(1)  # One label's mean would repeat it.
-    rows = [[_cell(value) for value in row] for row in table[_MEASURES].itertuples(index=False)]
-    yield from ("", *columns(_MEASURES, rows, text_columns=1))
-
-
-def demo_lines(demo: "DemoResult") -> Iterator[str]:
-    yield f"The audio in {plain(str(demo.folder))} is generated, so every true event is known."
-    yield from (*find_lines(demo.hits), "", *score_lines(demo.scores), "")
-    yield f"Open {plain(str(demo.report))} to see and hear the hits."
 
 
 def closing_lines(facts: Mapping[Any, Any]) -> Iterator[str]:
@@ -90,5 +54,11 @@ def more_line(count: int, hint: str, shown: int = _SHOWN) -> Iterator[str]:
         yield f"  and {count - shown:,} more ({hint})"
 
 
-def _cell(value: object) -> str:
+def measure(value: object) -> str:
     return f"{value:.3f}".replace("nan", "-") if isinstance(value, float) else str(value)
+
+
+def cell(value: Any) -> str:
+    if isinstance(value, float):
+        return "-" if math.isnan(value) else f"{value:,.2f}" if value == 0 or abs(value) >= 0.1 else f"{value:.2g}"
+    return f"{value:,}" if isinstance(value, int) else str(value) or "(none)"

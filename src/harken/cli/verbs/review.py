@@ -1,9 +1,13 @@
-"""What `review` and `label` tell a person."""
+"""`harken review`."""
 
 import json
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+import harken
+from harken.cli import shared
+from harken.cli.running import arguments_of, as_json, kernel_progress
 from harken.cli.summaries import closing_lines, hit_lines
 from harken.cli.text import plain
 from harken.core.words import counted
@@ -11,7 +15,33 @@ from harken.core.words import counted
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from harken.workflows.label import Labelled
+SUMMARY = "Choose the hits to check next, or estimate the cut for a wanted precision."
+
+
+def add_options(verb: ArgumentParser) -> None:
+    add = verb.add_argument
+    shared.audio(verb)
+    shared.events(verb)
+    shared.sets(verb)
+    add("--label", action="append", help="review this label (default: each in turn); repeatable")
+    add("--top", type=shared.at_least(1), default=20, metavar="N", help="how many hits to check (default: 20)")
+    add("--precision", type=float, metavar="SHARE", help="draw across all scores, and estimate the cut that gives this")
+    add("--out", type=shared.path, metavar="FILE", help="write the hits, with an empty verdict column")
+    add("--format", help="csv, tsv, xlsx or raven, where the extension leaves it open")
+    add(
+        "--report",
+        type=shared.path,
+        metavar="FILE.html",
+        help="write a page on which to hear the hits and give verdicts",
+    )
+    shared.seed(verb)
+    shared.collection_options(verb)
+
+
+def run(options: Namespace) -> str:
+    with kernel_progress() as progress:
+        hits = harken.review(**arguments_of(options), progress=progress)
+    return as_json(review_json(hits)) if options.json else "\n".join(review_lines(hits))
 
 
 def review_json(hits: "DataFrame") -> dict[Any, Any]:
@@ -31,21 +61,6 @@ def review_lines(hits: "DataFrame") -> Iterator[str]:
         yield "Give each a verdict (yes, no or unsure), and store them with: harken label TABLE"
     elif len(hits):
         yield from ("", "Add --report review.html to hear and judge them, or --out review.csv for a table to fill in.")
-
-
-def label_lines(labelled: "Labelled") -> Iterator[str]:
-    counts = {"present": labelled.present, "absent": labelled.absent, "unsure": labelled.unsure}
-    if labelled.withdrawn:
-        yield f"Took back {counted(labelled.withdrawn, 'verdict')}."
-    else:
-        kinds = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
-        stored = f"Stored {counted(sum(counts.values()), 'verdict')} by {plain(labelled.author)}"
-        yield f"{stored}: {kinds}." if kinds else f"{stored}."
-    remarks = {"Stored before": labelled.unchanged, "Left blank": labelled.blank}
-    remarks["Overruling another person, whose verdict stays in the history"] = labelled.overruled
-    yield from (f"{remark}: {count:,}." for remark, count in remarks.items() if count)
-    if labelled.present or labelled.absent:
-        yield "Run harken review for more, or harken find again to learn from them."
 
 
 def _threshold_lines(found: Mapping[str, Any]) -> Iterator[str]:

@@ -1,58 +1,53 @@
-"""What the verbs that keep and count an archive tell a person."""
+"""`harken summarize`."""
 
-import math
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from datetime import date, timedelta
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from harken.cli.summaries import closing_lines, more_line
+import harken
+from harken.cli import shared
+from harken.cli.running import arguments_of, as_json, progress_line
+from harken.cli.summaries import cell, closing_lines, more_line
 from harken.cli.text import columns, plain
 from harken.core.words import counted, duration
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
-
-    from harken.workflows.remove import Removed
-    from harken.workflows.status import Status
     from harken.workflows.summarize import Summary
 
+SUMMARY = "Count events by any field, hour or night, per recorded hour."
 _ROWS_SHOWN = 40
 _NIGHTS_SHOWN = 70
 _DAY_OR_NONE = r"(\d{4}-\d\d-\d\d)?"
 _MARKS = {"1": "1", "0": "0", "unsure": "?", "not searched": "-", "not recorded": "."}
 
 
-def add_lines(status: "Status") -> Iterator[str]:
-    yield f"{_holdings(status)}, {status.new:,} of them new."
-    yield from (*_set_lines(status), *closing_lines(status.as_json()))
+def add_options(verb: ArgumentParser) -> None:
+    add = verb.add_argument
+    shared.audio(verb)
+    shared.events(verb)
+    shared.sets(verb)
+    add(
+        "--by",
+        action="append",
+        metavar="FIELD",
+        help="a field, or hour, date, night, month or year; repeatable (default: label)",
+    )
+    add("--test", action="store_true", help="test which groups have more of the sound than which")
+    add(
+        "--format",
+        choices=["presence", "matrix"],
+        help="the site-by-night table, or the p-values of --test as a matrix",
+    )
+    add("--out", type=shared.path, metavar="FILE", help="write the table as CSV, TSV or XLSX")
+    add("--report", type=shared.path, metavar="FILE.html", help="write a page with plots")
+    shared.collection_options(verb)
 
 
-def status_lines(status: "Status") -> Iterator[str]:
-    yield f"{_holdings(status)} and {counted(status.events, 'event')} in {plain(str(status.collection))}."
-    if not status.recordings and not status.problems:
-        yield "Add some with: harken add FOLDER"
-    if status.first_recordings:
-        rows = [[_cell(value) for value in one.values()] for one in status.first_recordings]
-        yield from ("", *columns(list(status.first_recordings[0]), rows, text_columns=1))
-        yield from more_line(status.recordings, "--out FILE.csv has them all, with their fields", len(rows))
-    yield from _set_lines(status)
-    if status.sheets:
-        yield from ("", *(f"Fields come from {plain(sheet)}" for sheet in status.sheets))
-    yield from closing_lines(status.as_json())
-
-
-def removed_line(removed: "Removed") -> str:
-    counts = {"file": removed.files, "set": removed.sets, "sheet": removed.sheets}
-    what = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
-    if removed.is_undone:
-        return f"Brought back {what}."
-    return f"Took {what} out of the collection. Nothing was deleted, and harken remove --undo reverses it."
-
-
-def export_lines(events: "DataFrame") -> Iterator[str]:
-    noun = "event" if "event_id" in events else "row"
-    yield f"{counted(len(events), noun)} of {plain(', '.join(events.attrs['sets']))}."
-    yield from closing_lines(events.attrs)
+def run(options: Namespace) -> str:
+    with progress_line() as progress:
+        summary = harken.summarize(**arguments_of(options), progress=progress)
+    return as_json(summary.as_json()) if options.json else "\n".join(summary_lines(summary))
 
 
 def summary_lines(summary: "Summary") -> Iterator[str]:
@@ -70,7 +65,7 @@ def _count_lines(summary: "Summary") -> Iterator[str]:
     table = summary.table.dropna(subset="events").dropna(axis="columns", how="all")
     table = table if "unsure" not in table or table["unsure"].any() else table.drop(columns="unsure")
     if len(table):
-        rows = [[_cell(value) for value in row] for row in table.head(_ROWS_SHOWN).to_numpy(object)]
+        rows = [[cell(value) for value in row] for row in table.head(_ROWS_SHOWN).to_numpy(object)]
         yield from columns(list(table.columns), rows, text_columns=len(summary.by))
     yield from more_line(len(table), "--out FILE.csv has them all", _ROWS_SHOWN)
 
@@ -79,7 +74,7 @@ def _presence_lines(summary: "Summary") -> Iterator[str]:
     places = summary.presence_fields
     nights = _busiest_run(summary)
     rows = [
-        [*(_cell(row[name]) for name in places), "".join(_MARKS.get(row[night], ".") for night in nights)]
+        [*(cell(row[name]) for name in places), "".join(_MARKS.get(row[night], ".") for night in nights)]
         for row in summary.presence.head(_ROWS_SHOWN).to_dict("records")
     ]
     header = [*places, f"{summary.by[-1]}s from {nights[0]} to {nights[-1]}"]
@@ -100,21 +95,3 @@ def _busiest_run(summary: "Summary") -> list[str]:
     first = max(used, key=lambda night: sum(used.get(night + step, 0) for step in steps))
     last = max(night for night in used if night <= first + steps[-1])
     return [str(first + step) for step in steps if first + step <= last]
-
-
-def _holdings(status: "Status") -> str:
-    return f"{counted(status.recordings, 'recording')} ({duration(status.hours * 3600)})"
-
-
-def _set_lines(status: "Status") -> Iterator[str]:
-    if status.sets:
-        rows = [
-            [_cell(one[name]) for name in ("name", "verb", "events", "rejected", "recordings")] for one in status.sets
-        ]
-        yield from ("", *columns(["set", "from", "events", "rejected", "recordings"], rows, text_columns=2))
-
-
-def _cell(value: Any) -> str:
-    if isinstance(value, float):
-        return "-" if math.isnan(value) else f"{value:,.2f}" if value == 0 or abs(value) >= 0.1 else f"{value:.2g}"
-    return f"{value:,}" if isinstance(value, int) else str(value) or "(none)"

@@ -1,0 +1,1 @@
+"""What calls say of their callers and their types: arrays in, values out."""

@@ -1,0 +1,1 @@
+"""Encoders turn sounds into vectors: one protocol, and a file for each."""
