@@ -144,13 +144,18 @@ def _fields(table: pd.DataFrame, placed: Placed) -> "np.typing.NDArray[np.object
     fields = table.drop(columns=_NOT_FIELDS)
     if "clock_source" in fields and all(one.has_audio for one in placed.recordings.values()):
         fields = fields.drop(columns=list(CLOCK_COLUMNS), errors="ignore")
-    fields = pd.DataFrame({name: map_cells(fields[name], as_text) for name in fields})
     if "event_id" in fields:
-        ids = fields.pop("event_id")
+        ids = map_cells(fields.pop("event_id"), as_text)
         if not all(not text or EVENT_ID.fullmatch(text) for text in ids):
             fields["event_id_in_table"] = ids
+    return packed_fields(fields)
+
+
+def packed_fields(fields: pd.DataFrame) -> "np.typing.NDArray[np.object_] | None":
+    """Each row as the JSON that a set stores."""
     if fields.empty:
         return None
+    fields = pd.DataFrame({name: map_cells(fields[name], as_text) for name in fields})
     codes, distinct = pd.MultiIndex.from_frame(fields).factorize()
     texts = [json.dumps(dict(zip(fields.columns, values, strict=True))) for values in distinct]
     return np.array(texts, np.object_).take(codes)

@@ -1,0 +1,146 @@
+"""The vectors of the events that a verb works on, from an encoder that suits them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from harken.catalogue.events import Events
+from harken.core.arrays import Doubles, Floats
+from harken.core.errors import InputError
+from harken.core.recordings import Recording
+from harken.core.words import counted
+from harken.encoders.protocol import Encoder, Facts
+from harken.encoders.registry import DEFAULT, full_name, load_encoder
+from harken.features.extent import sound_bands
+from harken.workflows.encoding import MOST_EVENT_SAMPLES, encode_places
+from harken.workflows.given_vectors import given_vectors, is_given
+from harken.workflows.hearing import Places, places_of, readable_sounds
+from harken.workflows.workspace import Workspace
+
+_SAMPLED_EVENTS = 96
+_LEFT_OUT_SHARE = 0.02
+_NOTED_SHARE = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    name: str
+    """In full: with `rate_hz`, it gives the same encoder again."""
+    rate_hz: int
+    encoder: Encoder
+    notes: list[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Vectors:
+    events: Events
+    values: Floats
+    """Of shape (events, layers, width)."""
+    name: str
+    facts: Facts
+    notes: list[str]
+    choice: Choice | None = None
+    """None where the user gave the vectors."""
+
+    def flat(self) -> Floats:
+        """The mean of the layers, each at unit spread, with columns of mixed units standardised."""
+        if len(self.facts.layers) == 1 and not self.facts.has_mixed_units:
+            return self.values[:, 0]
+        spreads = self.values.std(axis=0)
+        spreads = spreads if self.facts.has_mixed_units else np.sqrt(np.mean(spreads**2, axis=1, keepdims=True))
+        layers = (
+            (layer - layer.mean(axis=0)) / np.where(spread > 0, spread, 1)
+            for layer, spread in zip(self.values.swapaxes(0, 1), spreads, strict=True)
+        )
+        return np.asarray(sum(layers) / len(spreads), np.float32)
+
+
+def vectors_of(workspace: Workspace, events: Events, name: str | None, *, rate_hz: int | None = None) -> Vectors:
+    """Of the events that nobody rejected and that can be read. `rate_hz` is that of an earlier `Choice`."""
+    events, notes = _standing(events)
+    if name is not None and is_given(name):
+        values, facts = given_vectors(events, name)
+        return Vectors(events, values, name, facts, notes)
+    places = places_of(events.table)
+    recordings = recordings_of(workspace, places)
+    choice = choose_encoder(name, places, recordings, rate_hz=rate_hz)
+    encoded = encode_places(places, recordings, choice.encoder, cache=workspace.collection.cache, pool=workspace.pool)
+    if not encoded.is_read.any():
+        raise InputError(f"No event can be read. {encoded.problems[0].file}: {encoded.problems[0].reason}")
+    workspace.problems += encoded.problems
+    if n_lost := int((~encoded.is_read).sum()):
+        notes.append(f"{counted(n_lost, 'event')} could not be encoded: see the problems.")
+    values = encoded.values[encoded.is_read] if n_lost else encoded.values
+    return Vectors(
+        events.take(encoded.is_read), values, choice.name, choice.encoder.facts, notes + choice.notes, choice
+    )
+
+
+def recordings_of(workspace: Workspace, places: Places) -> dict[int, Recording]:
+    return {number: workspace.gathered.recording(number) for number in np.unique(places["recording_id"]).tolist()}
+
+
+def choose_encoder(
+    name: str | None, places: Places, recordings: Mapping[int, Recording], *, rate_hz: int | None = None
+) -> Choice:
+    """The default encoder takes its band and pace from the events, unless its name gives them."""
+    rates_hz = {number: one.header.rate_hz for number, one in recordings.items() if one.has_audio}
+    if not rates_hz:
+        raise InputError(
+            "These events have no audio. Name the recordings, or give vectors with --encoder columns:GLOB."
+        )
+    name, lowest_hz = full_name(name or DEFAULT), rate_hz or min(rates_hz.values())
+    sounds = list(
+        readable_sounds(_sample(places[np.isin(places["recording_id"], list(rates_hz))]), recordings, context=1)
+    )
+    low_hz, high_hz = sound_bands(sounds, _LEFT_OUT_SHARE).T
+    if name == DEFAULT and sounds:
+        from harken.encoders.bands import fitted_argument
+
+        name += ":" + fitted_argument(low_hz, high_hz, [one.duration_s for one in sounds], rate_hz=lowest_hz)
+    encoder = load_encoder(name, rate_hz=lowest_hz)
+    notes = [unheard_note(name, encoder.facts, low_hz, high_hz)]
+    if len(set(rates_hz.values())) > 1 and encoder.facts.band_hz[1] >= lowest_hz / 2:
+        notes.append(
+            f"The sample rates differ, so only what lies under {lowest_hz / 2:,g} Hz is compared: all recordings hold that."
+        )
+    return Choice(name, lowest_hz, encoder, [note for note in notes if note])
+
+
+def unheard_note(name: str, facts: Facts, low_hz: Doubles, high_hz: Doubles) -> str | None:
+    """If many of the events, whose bands these are, lie mostly outside what the encoder hears."""
+    is_known = np.isfinite(low_hz + high_hz)
+    low_hz, high_hz = low_hz[is_known], high_hz[is_known]
+    heard_hz = np.minimum(high_hz, facts.band_hz[1]) - np.maximum(low_hz, facts.band_hz[0])
+    is_unheard = heard_hz < (high_hz - low_hz) / 2
+    if is_unheard.sum() <= _NOTED_SHARE * len(is_unheard):
+        return None
+    return (
+        f"The encoder {name} hears {facts.band_hz[0]:,.0f} to {facts.band_hz[1]:,.0f} Hz, but about "
+        f"{is_unheard.mean():.0%} of the events lie mostly outside that, typically at "
+        f"{np.median(low_hz[is_unheard]):,.0f} to {np.median(high_hz[is_unheard]):,.0f} Hz. "
+        "Their vectors say little about them."
+    )
+
+
+def _standing(events: Events) -> tuple[Events, list[str]]:
+    is_doubted = np.isin(events.values("verdict"), ["absent", "unsure"]) if "verdict" in events.table else np.zeros(0)
+    if is_doubted.sum() == len(events):
+        raise InputError("There are no events to work on" + ": all are rejected or unsure." * bool(len(events)) + ".")
+    if not is_doubted.any():
+        return events, []
+    return events.take(~is_doubted), [f"Left out {counted(int(is_doubted.sum()), 'event')} marked as wrong or unsure."]
+
+
+def _sample(places: Places) -> Places:
+    """Evenly through the lengths, so that neither the order of the rows nor the files' names matter."""
+    lengths = places["stop_sample"] - places["start_sample"]
+    usable = np.flatnonzero((lengths > 0) & (lengths <= MOST_EVENT_SAMPLES))
+    order = usable[np.lexsort((places["start_sample"][usable], lengths[usable]))]
+    count = min(
+        _SAMPLED_EVENTS,
+        len(order),
+        max(4 * MOST_EVENT_SAMPLES // int(lengths[order].sum() / max(len(order), 1) + 1) // 8, 3),
+    )
+    return places[order[((np.arange(count) + 0.5) * len(order) / max(count, 1)).astype(np.int64)]]
