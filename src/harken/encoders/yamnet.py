@@ -1,0 +1,131 @@
+"""Google's YAMNet: 521 classes of everyday sound, and the 1,024 values that they are read from."""
+
+import zipfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from harken.core.arrays import Doubles, Floats, Ints
+from harken.core.errors import InputError
+from harken.core.sounds import Sound
+from harken.core.spans import to_samples
+from harken.encoders.litert import Network, expect, named_file, opened
+from harken.encoders.protocol import Facts
+from harken.encoders.weights import check_installed, digest, fetch
+from harken.encoders.windows import padded, pooled_windows, resampled
+
+VARIABLE = "HARKEN_YAMNET"
+REPOSITORY, FILE = "litert-community/MediaPipe-AudioClassifier-YAMNet", "yamnet.tflite"
+RATE_HZ, WINDOW, HOP = 16_000, 15_600, 7_680
+WINDOW_S, HOP_S = WINDOW / RATE_HZ, HOP / RATE_HZ
+N_CLASSES = 521
+
+_WIDTH, _BAND_HZ = 1_024, (125.0, 7_500.0)
+_FRAME, _FRAME_HOP, _FFT, _N_FRAMES, _N_MELS, _LOG_OFFSET = 400, 160, 512, 96, 64, 0.001
+_WINDOWS_AT_ONCE = 16
+_ADVICE = f"YAMNet is at https://huggingface.co/{REPOSITORY}/resolve/main/{FILE}"
+
+
+class _Model(NamedTuple):
+    network: Network
+    """From a log-mel patch to its vector and its scores."""
+    class_weights: Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Yamnet:
+    path: Path
+    digest: str
+    limit_hz: float
+
+    @property
+    def facts(self) -> Facts:
+        band_hz = _BAND_HZ[0], min(_BAND_HZ[1], self.limit_hz)
+        return Facts(f"yamnet 1 {self.digest} {self.limit_hz:g}", _WIDTH, band_hz, window_s=WINDOW_S)
+
+    @property
+    def class_names(self) -> list[str]:
+        """The file doubles as a zip archive that holds them."""
+        try:
+            with zipfile.ZipFile(self.path) as archive:
+                names = archive.read(archive.namelist()[0]).decode().splitlines()
+            expect(len(names) == N_CLASSES)
+        except (OSError, ValueError, LookupError, zipfile.BadZipFile) as error:
+            raise InputError(f"{self.path} lacks the names of its {N_CLASSES} classes. {_ADVICE}") from error
+        return names
+
+    @property
+    def class_weights(self) -> Floats:
+        return _model(self.path, self.digest).class_weights
+
+    def encode(self, sounds: Sequence[Sound]) -> Floats:
+        def vectors(windows: Floats) -> Floats:
+            return _model(self.path, self.digest).network.run(map(_log_mels, windows))[0]
+
+        means = pooled_windows(sounds, vectors, rate_hz=RATE_HZ, limit_hz=self.limit_hz, window=WINDOW, batch=16)
+        return means.reshape(len(sounds), 1, _WIDTH)
+
+    def slide(self, sound: Sound, starts_s: Doubles) -> Floats:
+        """A vector for each window. The starts rise, and are rounded to 10 ms."""
+        samples = resampled(sound, rate_hz=RATE_HZ, limit_hz=self.limit_hz)
+        return self._run(samples, to_samples(starts_s, rate_hz=RATE_HZ / _FRAME_HOP))[0]
+
+    def class_scores(self, sound: Sound) -> Floats:
+        """Windows x classes, from 0 to 1. Window i starts at i * HOP_S, and zeros fill up the last one."""
+        samples = resampled(sound, rate_hz=RATE_HZ, limit_hz=self.limit_hz)
+        return self._run(samples, np.arange(0, max(len(samples) - WINDOW, 0) + HOP, HOP) // _FRAME_HOP)[1]
+
+    def _run(self, samples: Floats, first_frames: Ints) -> list[Floats]:
+        return _model(self.path, self.digest).network.run(_patches(samples, first_frames))
+
+
+def load(argument: str = "", /, *, rate_hz: int = RATE_HZ) -> Yamnet:
+    check_installed("ai_edge_litert", "models")
+    path = named_file(argument, VARIABLE) or fetch(REPOSITORY, FILE)
+    encoder = Yamnet(path, digest(path), min(rate_hz, RATE_HZ) / 2)
+    _model(path, encoder.digest)
+    return encoder
+
+
+@lru_cache(maxsize=2)
+def _model(path: Path, _digest: str) -> _Model:
+    with opened(path, name="YAMNet", advice=_ADVICE) as graph:
+        (logarithm,), (logistic,) = graph.operators("LOG"), graph.operators("LOGISTIC")
+        patch, vector, scores = (one.outputs[0] for one in (logarithm, graph.operators("MEAN")[-1], logistic))
+        sizes = list(map(graph.size, (graph.input, patch, vector, scores)))
+        expect(sizes == [WINDOW, _N_FRAMES * _N_MELS, _WIDTH, N_CLASSES])
+        weights = graph.constant(graph.operators("FULLY_CONNECTED")[-1].inputs[1])
+        return _Model(graph.cut(patch, (_N_FRAMES, _N_MELS), [vector, scores]), weights)
+
+
+def _patches(samples: Floats, first_frames: Ints) -> Iterator[Floats]:
+    """Windows that overlap share their frames."""
+    for at in range(0, len(first_frames), _WINDOWS_AT_ONCE):
+        some = first_frames[at : at + _WINDOWS_AT_ONCE]
+        start, length = some[0] * _FRAME_HOP, (some[-1] - some[0]) * _FRAME_HOP + WINDOW
+        mels = _log_mels(padded(samples[start : start + length], length))
+        yield from (mels[first : first + _N_FRAMES] for first in some - some[0])
+
+
+def _log_mels(samples: Floats) -> Floats:
+    """The model's own first steps, which take it longer than all the rest."""
+    taper, mel_weights = _front_end()
+    frames = sliding_window_view(samples, _FRAME)[::_FRAME_HOP]
+    tapered = np.zeros((len(frames), _FFT), np.float32)
+    np.multiply(frames, taper, out=tapered[:, :_FRAME])
+    return np.asarray(np.log(np.abs(fft.rfft(tapered)) @ mel_weights + np.float32(_LOG_OFFSET)))
+
+
+@cache
+def _front_end() -> tuple[Floats, Floats]:
+    """A Hann window, and triangles on the HTK mel scale."""
+    bins, ends = np.log1p(fft.rfftfreq(_FFT, 1 / RATE_HZ) / 700), np.log1p(np.divide(_BAND_HZ, 700))
+    edges, step = np.linspace(ends[0], ends[1], _N_MELS + 2, retstep=True)
+    triangles = np.maximum(1 - np.abs(bins[:, None] - edges[1:-1]) / step, 0)
+    return np.hanning(_FRAME + 1)[:-1].astype(np.float32), triangles.astype(np.float32)
