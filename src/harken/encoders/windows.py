@@ -20,6 +20,14 @@ def resampled(sound: Sound, *, rate_hz: int, limit_hz: float) -> Floats:
     return samples if len(samples) else np.zeros(1, np.float32)
 
 
+def at_rate(sounds: Sequence[Sound], rate_hz: int) -> list[Floats]:
+    """Each event's own samples, untouched where they are at that rate already."""
+    return [
+        sound.own if sound.rate_hz == rate_hz else resampled(sound, rate_hz=rate_hz, limit_hz=rate_hz / 2)
+        for sound in sounds
+    ]
+
+
 def padded(samples: Floats, least: int) -> Floats:
     """With zeros on the right, where there are fewer than `least`."""
     return samples if len(samples) >= least else np.pad(samples, (0, least - len(samples)))
