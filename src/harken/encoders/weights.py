@@ -3,16 +3,18 @@
 import hashlib
 import importlib
 import importlib.util
+import json
 import os
-import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
+from typing import TypeVar, cast
 
 from harken.core.errors import InputError
 
 _QUICKLY_HASHED_BYTES = 32 << 20
-_SHA256 = re.compile(r"[0-9a-f]{64}")
+_Json = TypeVar("_Json")
 
 
 def check_installed(module: str, extra: str) -> None:
@@ -26,13 +28,18 @@ def require(module: str, extra: str) -> ModuleType:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         raise _not_installed(error.name or module, extra) from error
+    except (ImportError, OSError) as error:
+        raise InputError(
+            f"{module} is installed but does not load: {first_line(error)}. It may be built for other versions of its "
+            f"libraries. In a new environment, in Harken's folder, run: pip install '.[{extra}]'"
+        ) from error
 
 
 def _not_installed(module: str, extra: str) -> InputError:
     return InputError(f"This encoder needs {module}. In Harken's folder, run: pip install '.[{extra}]'")
 
 
-def fetch(repository: str, file: str) -> Path:
+def fetch(repository: str, file: str, *, naming: str = "NAME:FILE") -> Path:
     """A file from Hugging Face. Once it is in the hub's cache, the network is left alone."""
     hub = require("huggingface_hub", "models")
     try:
@@ -41,7 +48,7 @@ def fetch(repository: str, file: str) -> Path:
     except Exception as error:  # The hub's, the HTTP client's and the disk's errors share no other base.
         raise InputError(
             f"{file} could not be downloaded ({type(error).__name__}). Get it from "
-            f"https://huggingface.co/{repository}/resolve/main/{file} and name your copy: --encoder NAME:FILE"
+            f"https://huggingface.co/{repository}/resolve/main/{file} and name your copy: --encoder {naming}"
         ) from error
 
 
@@ -59,26 +66,15 @@ def _files_of(path: Path) -> list[Path]:
 
 
 def _file_hash(path: Path) -> str:
-    """A large file is read once: its hash is noted in the user's cache, under what changes when the file does."""
+    """A large file is read once: its hash is noted under what changes when the file does."""
     try:
         status = path.stat()
         if status.st_size <= _QUICKLY_HASHED_BYTES:
             return _sha256(path)
-        state = repr((path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
-        return _noted_sha256(path, _notes_folder() / hashlib.sha256(state.encode()).hexdigest())
+        state = f"{path.resolve()!r} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+        return noted(state, lambda: _sha256(path))
     except OSError as error:
         raise InputError(f"The model {path} cannot be read: {error.strerror}.") from error
-
-
-def _noted_sha256(path: Path, note: Path) -> str:
-    with suppress(OSError, ValueError):
-        if _SHA256.fullmatch(noted := note.read_text()):
-            return noted
-    value = _sha256(path)
-    with suppress(OSError):  # A home folder that cannot be written costs only time.
-        note.parent.mkdir(parents=True, exist_ok=True)
-        note.write_text(value)
-    return value
 
 
 def _sha256(path: Path) -> str:
@@ -86,5 +82,19 @@ def _sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _notes_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "harken" / "digests"
+def noted(key: str, work_out: Callable[[], _Json]) -> _Json:
+    """A small fact that is slow to learn, kept in the user's cache folder. `key` is all that it depends on."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "harken" / "models"
+    note = folder / f"{hashlib.sha256(ascii(key).encode()).hexdigest()[:32]}.json"
+    with suppress(OSError, ValueError):
+        return cast(_Json, json.loads(note.read_bytes()))
+    value = work_out()
+    with suppress(OSError):  # A home folder that cannot be written costs only time.
+        folder.mkdir(parents=True, exist_ok=True)
+        note.write_text(json.dumps(value))
+    return value
+
+
+def first_line(error: Exception) -> str:
+    """Of another library's error, for a message of ours."""
+    return (str(error).strip().splitlines() or [type(error).__name__])[0][:300].rstrip(". ")
