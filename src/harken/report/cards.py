@@ -44,6 +44,8 @@ class Clip:
     speed: float
     is_partly_shown: bool
     is_partly_heard: bool
+    seen_s: tuple[float, float]
+    seen_hz: Band
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,6 +92,8 @@ def _clip(event: Event, usual: Band | None, longest_sound_s: float) -> Clip:
         speed=speed,
         is_partly_shown=seen[1] < min(own[1], header.n_samples),
         is_partly_heard=heard[1] < min(own[1], header.n_samples),
+        seen_s=(seen[0] / rate_hz, seen[1] / rate_hz),
+        seen_hz=(low_hz, high_hz),
     )
 
 

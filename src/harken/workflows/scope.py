@@ -34,16 +34,19 @@ class Scope:
         share = (self.spans.stops - self.spans.starts).sum() / self.catalogue.n_ticks[np.unique(self.spans.rows)].sum()
         return top if share == 1 else min(round(2 * top / share), max(top, _MOST_WANTED))
 
-    def covered(self, found: Mapping[str, Found]) -> pd.DataFrame:
-        """What was searched for each label, as a set stores it."""
+    def searched_for(self, label: str) -> pd.DataFrame:
+        """The spans, as a set stores them."""
         rows, starts, stops = self.spans
-        ids, ends = (
-            self.catalogue.ids[rows],
-            pd.Series(stops, dtype=object).mask(stops == self.catalogue.n_ticks[rows], None),
+        ends = pd.Series(stops, dtype=object).mask(stops == self.catalogue.n_ticks[rows], None)
+        return pd.DataFrame(
+            {"recording_id": self.catalogue.ids[rows], "start_tick": starts, "stop_tick": ends, "label": label}
         )
-        table = pd.DataFrame({"recording_id": ids, "start_tick": starts, "stop_tick": ends})
+
+    def covered(self, found: Mapping[str, Found]) -> pd.DataFrame:
+        """What was searched for each label."""
+        ids = self.catalogue.ids[self.spans.rows]
         return pd.concat(
-            table[~np.isin(ids, [one.id for one in result.unsearched])].assign(label=label)
+            self.searched_for(label)[~np.isin(ids, [one.id for one in result.unsearched])]
             for label, result in found.items()
         )
 

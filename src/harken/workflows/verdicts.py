@@ -29,6 +29,14 @@ def same_sounds(events: pd.DataFrame, others: pd.DataFrame, *, least_iou: float 
     return found
 
 
+def are_repeats(events: pd.DataFrame) -> Bools:
+    """Which events are the same sound as an earlier one."""
+    repeats = np.zeros(len(events), bool)
+    for pairs in _overlaps(events, events):
+        repeats[pairs.first[(pairs.second < pairs.first) & (pairs.iou >= SAME_SOUND_IOU)]] = True
+    return repeats
+
+
 def with_verdicts(hits: pd.DataFrame, verdicts: pd.DataFrame) -> pd.DataFrame:
     """Hits without the rejected ones and with all the accepted ones, each under the id that it was reviewed by."""
     if verdicts.empty:
