@@ -2,24 +2,23 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy.sparse import csr_array
+from scipy.sparse import triu
 
-from harken.core.arrays import Doubles, Floats, Ints
-from harken.features.components import principal_components
-from harken.features.graphs import closeness, communities, contracted, neighbour_graph
+from harken.core.arrays import Floats, Ints
+from harken.features.components import principal_components, sample_rows
+from harken.features.graphs import Graph, closeness, communities, contracted, neighbour_graph
 from harken.features.neighbours import nearest
 from harken.features.valleys import valley_p_value
 
 STRAY = -1
-N_AXES = 48
 MOST_SAMPLED = 12_000
-_NEIGHBOURS = 15
 _RESOLUTION = 2.0
 _LEVEL = 0.01
 _VOTERS = 7
 _FEWEST_IN_VIEW = 60
 _VIEW = 2
-_FEWEST_DISTINCT = 50
+_NECK = 0.15
+_ROUND_NECK = 1.5
 _STRAY_REACH = 2.0
 
 
@@ -31,23 +30,16 @@ def find_groups(vectors: Floats, *, rng: Generator, smallest: int | None = None,
     """
     if len(vectors) < 4:
         return np.zeros(len(vectors), np.int64)
-    points = principal_components(vectors, N_AXES)
+    points = principal_components(vectors)
     sample = points[sample_rows(points, MOST_SAMPLED, rng)]
-    graph = neighbour_graph(sample, int(np.clip(len(sample) // 4, 2, _NEIGHBOURS)))
-    labels = _merged(sample, graph, communities(graph, resolution=_RESOLUTION, rng=rng))
+    graph = neighbour_graph(sample)
+    labels = _merged(graph, communities(graph.weights, resolution=_RESOLUTION, rng=rng))
     sizes = np.bincount(labels)
     least = max(3, round(len(sample) ** 0.5 / 5)) if smallest is None else smallest * min(MOST_SAMPLED / len(points), 1)
     is_kept = sizes[labels] >= min(least, sizes.max())
     if strays:
         return by_size(_with_strays(points, sample, np.where(sizes[labels] >= least, labels, STRAY)))
     return by_size(_voted(*nearest(points, sample[is_kept], _VOTERS), labels[is_kept]))
-
-
-def sample_rows(points: Floats, most: int, rng: Generator) -> Ints:
-    """Up to `most` rows at random. Copies of a sound count once, or each would pass for a tight group."""
-    _, rows = np.unique(points.astype(np.float64) @ np.sqrt(np.arange(2, points.shape[1] + 2)), return_index=True)
-    rows = rows if len(rows) >= _FEWEST_DISTINCT else np.argsort(points[:, 0], kind="stable")
-    return rows if len(rows) <= most else rng.choice(rows, most, replace=False)
 
 
 def by_size(labels: Ints) -> Ints:
@@ -57,40 +49,58 @@ def by_size(labels: Ints) -> Ints:
     return np.append(ranks, STRAY)[labels]
 
 
-def _merged(points: Floats, graph: csr_array, pieces: Ints) -> Ints:
-    """Join pieces, the most strongly linked first, unless a valley lies between their groups where they touch."""
-    links, sizes = contracted(graph, pieces).tocoo(), np.bincount(pieces)
-    is_pair = links.row < links.col
-    firsts, seconds = links.row[is_pair], links.col[is_pair]
-    order = np.argsort(-links.data[is_pair] / np.sqrt(sizes[firsts] * sizes[seconds]), kind="stable")
-    members, groups = [np.flatnonzero(pieces == piece) for piece in range(len(sizes))], pieces.copy()
-    parted = set()
-    for first, second in zip(firsts[order], seconds[order], strict=True):
-        names = groups[members[first][0]], groups[members[second][0]]
-        sides = [np.flatnonzero(groups == name) for name in names]
-        state = frozenset(zip(names, map(len, sides), strict=True))
-        if names[0] == names[1] or state in parted:
+def _merged(graph: Graph, pieces: Ints) -> Ints:
+    """Join pieces, the most strongly linked first, unless their groups are parted where the pieces touch."""
+    links, sizes = triu(contracted(graph.weights, pieces), 1).tocoo(), np.bincount(pieces)
+    order = np.argsort(-links.data / np.sqrt(sizes[links.row] * sizes[links.col]), kind="stable")
+    members = np.split(np.argsort(pieces, kind="stable"), np.cumsum(sizes)[:-1])
+    groups, group_sizes, parted = np.arange(len(sizes)), sizes.copy(), set()
+    for first, second in zip(links.row[order], links.col[order], strict=True):
+        one, other = sorted(groups[[first, second]])
+        state = one, other, group_sizes[one], group_sizes[other]
+        if one == other or state in parted:
             continue
-        contact = _contact(points, graph, members[first], members[second])
+        contact = _contact(graph, members[first], members[second])
         count = max(_VIEW * max(sizes[first], sizes[second]), _FEWEST_IN_VIEW)
-        if valley_p_value(*(_closest(points[side], contact, count) for side in sides)) < _LEVEL:
+        views = (_closest(graph, np.flatnonzero((groups == name)[pieces]), contact, count) for name in (one, other))
+        if _are_parted(graph, *views):
             parted.add(state)
         else:
-            groups[sides[1]] = names[0]
-    return groups
+            groups[groups == other] = one
+            group_sizes[one] += group_sizes[other]
+    return groups[pieces]
 
 
-def _contact(points: Floats, graph: csr_array, first: Ints, second: Ints) -> Doubles:
+def _are_parted(graph: Graph, first: Ints, second: Ints) -> bool:
+    """A valley is not enough: a bent continuum shows one on any straight line. It has no narrow neck, though."""
+    if valley_p_value(graph.points[first], graph.points[second]) >= _LEVEL:
+        return False
+    if not (neck := graph.mutual[first][:, second].sum()):
+        return True
+    waists, links = np.transpose([_waist(graph, first), _waist(graph, second)])
+    # A round group has a wide waist for its size. It cannot be bent, so its valleys need less of a neck.
+    return bool(neck < np.sqrt(waists.prod()) * max(_NECK, _ROUND_NECK * (waists / links).min()))
+
+
+def _waist(graph: Graph, rows: Ints) -> tuple[float, float]:
+    """The mutual links that cross the middle of the rows' longest axis, and all those among the rows."""
+    ranked, half = rows[np.argsort(principal_components(graph.points[rows])[:, 0])], len(rows) // 2
+    links = graph.mutual[ranked][:, ranked]
+    return links[:half, half:].sum() + 2, links.sum() / 2 + 2
+
+
+def _contact(graph: Graph, first: Ints, second: Ints) -> Floats:
     """The mean of the middles of the links between two pieces."""
-    links = graph[first][:, second]
-    middle: Doubles = (links.sum(axis=1) @ points[first] + links.sum(axis=0) @ points[second]) / (2 * links.sum())
-    return middle
+    links = graph.weights[first][:, second]
+    sums = links.sum(axis=1) @ graph.points[first] + links.sum(axis=0) @ graph.points[second]
+    return np.asarray(sums / (2 * links.sum()), np.float32)
 
 
-def _closest(points: Floats, place: Doubles, count: int) -> Floats:
-    if len(points) <= count:
-        return points
-    return points[np.argpartition(np.square(points - place.astype(np.float32)).sum(axis=1), count)[:count]]
+def _closest(graph: Graph, rows: Ints, place: Floats, count: int) -> Ints:
+    """Only a group's near end is looked at, since the whole may have any shape."""
+    if len(rows) <= count:
+        return rows
+    return rows[np.argpartition(np.square(graph.points[rows] - place).sum(axis=1), count)[:count]]
 
 
 def _voted(indices: Ints, distances: Floats, labels: Ints) -> Ints:

@@ -1,5 +1,7 @@
 """The graph of near neighbours, and its tightly knit pieces."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.random import Generator
 from scipy.sparse import coo_array, csr_array
@@ -8,15 +10,25 @@ from harken.bands.lanes import kernel
 from harken.core.arrays import Doubles, Floats, Ints
 from harken.features.neighbours import nearest_others
 
+_NEIGHBOURS = 15
 _MOST_SWEEPS = 12
 
 
-def neighbour_graph(points: Floats, count: int) -> csr_array:
-    """Symmetric weights from 0 to 1. A row's own weights do not depend on how dense its surroundings are."""
-    indices, distances = nearest_others(points, count)
-    rows = np.repeat(np.arange(len(points)), indices.shape[1])
-    one_way = coo_array((closeness(distances).ravel(), (rows, indices.ravel())), shape=(len(points),) * 2).tocsr()
-    return csr_array(one_way + one_way.T - one_way.multiply(one_way.T))
+@dataclass(frozen=True, slots=True)
+class Graph:
+    points: Floats
+    weights: csr_array
+    """Symmetric, from 0 to 1. A point's own weights do not depend on how dense its surroundings are."""
+    mutual: csr_array
+    """1 where each of two points is among the other's neighbours."""
+
+
+def neighbour_graph(points: Floats) -> Graph:
+    # A handful of points get fewer neighbours, or every group would reach into the others.
+    indices, distances = nearest_others(points, min(max(len(points) // 4, 2), _NEIGHBOURS))
+    ends, shape = (np.repeat(np.arange(len(points)), indices.shape[1]), indices.ravel()), (len(points),) * 2
+    near, listed = (csr_array((one.ravel(), ends), shape) for one in (closeness(distances), np.ones(indices.shape)))
+    return Graph(points, csr_array(near + near.T - near.multiply(near.T)), csr_array(listed.multiply(listed.T)))
 
 
 def closeness(distances: Floats) -> Doubles:
@@ -54,7 +66,9 @@ def contracted(graph: csr_array, labels: Ints) -> csr_array:
 
 
 @kernel
-def _move(starts: Ints, others: Ints, weights: Doubles, degrees: Doubles, order: Ints, cost: float, homes: Ints) -> None:
+def _move(
+    starts: Ints, others: Ints, weights: Doubles, degrees: Doubles, order: Ints, cost: float, homes: Ints
+) -> None:
     volumes, pulls = degrees.copy(), np.zeros(len(order))
     for _ in range(_MOST_SWEEPS):
         n_moved = 0

@@ -1,0 +1,195 @@
+"""Each individual's calls, sorted into types."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Unpack, get_args
+
+import numpy as np
+import pandas as pd
+
+from harken import __version__
+from harken.calls.repertoires import FEWEST_RECORDINGS, Calls, Method, Recipe, calls_of, resample, sort_calls
+from harken.calls.call_types import Repertoire, describe
+from harken.catalogue.events import Events
+from harken.core.arrays import Ints
+from harken.core.errors import InputError, as_records
+from harken.core.output import PathName
+from harken.core.words import counted, some
+from harken.formats.export import check_event_outputs, write_events
+from harken.jobs.runner import Pool
+from harken.workflows.derived import field_of, save_derived
+from harken.workflows.export import _durations_s
+from harken.workflows.given_vectors import vector_files
+from harken.workflows.imports import Tables, read_tables
+from harken.workflows.inputs import inputs_of
+from harken.workflows.selection import select_events
+from harken.workflows.vectors import Vectors, vectors_of
+from harken.workflows.workspace import Audio, Options, check_seed, open_workspace
+
+MOST_TYPES = 500
+MOST_INDIVIDUALS = 10_000
+MOST_RESAMPLES = 1_000
+_MANY_CALLS = 20_000
+_FEW_CALLS = 20
+_MAP_DECIMALS = 4
+
+
+def repertoire(
+    audio: Audio = (),
+    *,
+    events: Tables = None,
+    set: str | Sequence[str] | None = None,
+    by: str | None = None,
+    encoder: str | None = None,
+    types: int | None = None,
+    method: Method = "valleys",
+    resamples: int | None = None,
+    out: PathName | None = None,
+    format: str | None = None,
+    report: PathName | None = None,
+    seed: int = 0,
+    **options: Unpack[Options],
+) -> pd.DataFrame:
+    """The events with a `type`, and with `map_x` and `map_y`. Each value of the field `by` has its own types and map.
+
+    The number of types is found unless `types` gives it. Labels are compared with the types, and never shape them.
+    `.attrs` has `repertoires` (see docs/commands.md), `by`, `encoder`, `method`, `resamples`, `set`, `problems`,
+    `notes` and `written`.
+    """
+    _check(types, method, resamples)
+    check_seed(seed)
+    sources = read_tables(events)
+    named = [*(file for source in sources for file in source.files), *vector_files(encoder)]
+    check_event_outputs(out, format, report, named)
+    with open_workspace(audio, purpose="look", **options) as workspace:
+        selection = select_events(workspace, sources, set)
+        check_event_outputs(out, format, report, inputs_of(workspace, out))
+        by = by if by is None else _checked_field(selection.survey.events, by)
+        vectors = vectors_of(workspace, selection.survey.events, encoder)
+        resamples = (20 if len(vectors.events) <= _MANY_CALLS else 10) if resamples is None else resamples
+        found = _repertoires(vectors, by, Recipe(method, types, seed), resamples, workspace.pool.here())
+        parameters = {"by": by, "encoder": vectors.name, "method": method, "types": types}
+        name, table = save_derived(
+            workspace,
+            selection,
+            vectors.events,
+            _columns(found, len(vectors.events)),
+            verb="repertoire",
+            family="repertoire",
+            parameters=parameters,
+            seed=seed,
+        )
+        problems, notes = workspace.all_problems(), [*selection.notes, *vectors.notes]
+    notes += _notes(found, len(table), by=by, count=types)
+    durations_s = _durations_s(selection.survey)
+    written = [] if out is None else write_events(table, Path(out), format=format, durations_s=durations_s)
+    if report is not None:
+        from harken.report.repertoire import write_repertoire_report
+
+        ids = vectors.events.table["recording_id"].to_numpy()
+        settings = {"Encoder": vectors.name, "Method": method, "Number of types": str(types or "found")}
+        write_repertoire_report(
+            Path(report),
+            table,
+            found,
+            recording_of=lambda row: replace(workspace.gathered.recording(ids[row]), name=table["file"].iloc[row]),
+            by=by,
+            notes=notes,
+            problems=problems,
+            settings=settings | {"Resamples": str(resamples), "Set": name, "Seed": str(seed), "Harken": __version__},
+        )
+        written.append(Path(report))
+    table.attrs = {
+        "repertoires": [_as_json(one, table["event_id"].to_numpy()) for one in found],
+        **{"by": by, "encoder": vectors.name, "method": method, "resamples": resamples, "set": name},
+        **{"problems": as_records(problems), "notes": notes, "written": [str(path) for path in written]},
+    }
+    return table
+
+
+def _check(types: int | None, method: str, resamples: int | None) -> None:
+    if method not in get_args(Method):
+        raise InputError(f"There is no method {method!r}. There are {some(get_args(Method))}.")
+    if types is not None and not 1 <= types <= MOST_TYPES:
+        raise InputError(f"The number of types must be from 1 to {MOST_TYPES}, not {types}.")
+    if resamples is not None and not 0 <= resamples <= MOST_RESAMPLES:
+        raise InputError(f"The number of resamples must be from 0 to {MOST_RESAMPLES:,}, not {resamples}.")
+
+
+def _checked_field(events: Events, by: str) -> str:
+    name, values = field_of(events, by)
+    if len(events) and not values.any():
+        raise InputError(f"No event has a {name}. Choose another field for --by, or leave it out.")
+    if (count := len(pd.unique(values))) > MOST_INDIVIDUALS:
+        raise InputError(
+            f"The field {name} has {count:,} values, and the limit is {MOST_INDIVIDUALS:,}. "
+            "--by takes a field that names the individual."
+        )
+    return name
+
+
+def _repertoires(vectors: Vectors, by: str | None, recipe: Recipe, n_resamples: int, pool: Pool) -> list[Repertoire]:
+    table, flat, members = vectors.events.table, vectors.flat(), _members(vectors.events, by)
+    recordings, starts = vectors.events.rows, table["start_sample"].to_numpy(np.int64)
+    everyone = [calls_of(flat[rows], recordings[rows], starts[rows], recipe.method) for rows in members.values()]
+    sortings = list(pool.run(partial(sort_calls, recipe), everyone, title="Sorting calls"))
+    tasks: list[tuple[Calls, int]] = [(calls, number) for calls in everyone for number in range(n_resamples)]
+    resamples = list(pool.run(partial(resample, recipe), tasks, title="Resampling"))
+    return [
+        describe(name, rows, table.iloc[rows], sortings[at], resamples[at * n_resamples : (at + 1) * n_resamples])
+        for at, (name, rows) in enumerate(members.items())
+    ]
+
+
+def _members(events: Events, by: str | None) -> dict[str, Ints]:
+    """Calls that name nobody are not one individual's, so they are in nobody's repertoire."""
+    if by is None:
+        return {"": np.arange(len(events))}
+    values = field_of(events, by)[1]
+    return {str(name): np.asarray(rows) for name, rows in pd.Series(values).groupby(values).indices.items() if name}
+
+
+def _columns(found: Sequence[Repertoire], n_events: int) -> pd.DataFrame:
+    names, places = np.full(n_events, "", object), np.full((n_events, 2), np.nan)
+    for one in found:
+        names[one.rows] = np.array([kind.name for kind in one.types], object)[one.sorting.types]
+        places[one.rows] = one.sorting.places
+    return pd.DataFrame({"type": names, "map_x": places[:, 0], "map_y": places[:, 1]}).round(_MAP_DECIMALS)
+
+
+def _notes(found: Sequence[Repertoire], n_events: int, *, by: str | None, count: int | None) -> list[str]:
+    remarks = {
+        f"Fewer than {_FEW_CALLS} calls show only the plainest types": [len(one.rows) < _FEW_CALLS for one in found],
+        "No gap divides the calls: they are of one type, or grade into each other. --types N cuts them up anyway": [
+            len(one.types) == 1 and len(one.rows) >= _FEW_CALLS and count is None for one in found
+        ],
+        f"There are too few different calls for {count} types": [len(one.types) < (count or 0) for one in found],
+        f"With fewer than {FEWEST_RECORDINGS} recordings, stretches of calls were resampled instead, which says "
+        "nothing of other recordings": [one.n_recordings < FEWEST_RECORDINGS and bool(one.counts) for one in found],
+    }
+    notes = [
+        remark + f" ({by} {some(one.name for one, it in zip(found, hold, strict=True) if it)})" * bool(by) + "."
+        for remark, hold in remarks.items()
+        if any(hold)
+    ]
+    if n_left := n_events - sum(len(one.rows) for one in found):
+        notes.append(f"{counted(n_left, 'event')} with no {by} got no type.")
+    return notes
+
+
+def _as_json(one: Repertoire, event_ids: np.typing.NDArray[Any]) -> dict[str, Any]:
+    types = [
+        {
+            **{"type": kind.name, "calls": kind.n_calls, "recordings": kind.n_recordings},
+            **{"duration_s": kind.duration_s, "stability": kind.stability},
+            **{"label": kind.label, "label_share": kind.label_share, "exemplars": event_ids[kind.exemplars].tolist()},
+        }
+        for kind in one.types
+    ]
+    return {
+        **{"individual": one.name or None, "calls": len(one.rows), "recordings": one.n_recordings},
+        **{"n_types": len(types), "interval": one.interval and list(one.interval), "resampled_n_types": one.counts},
+        **{"n_labels": one.n_labels, "ami": one.ami, "types": types},
+    }
