@@ -20,9 +20,15 @@ from benchmarks.timing import best_times_s
 from harken.core.sounds import Sound
 from harken.core.spans import to_sample
 from harken.encoders.registry import load_encoder
+from harken.encoders.windows import at_rate, padded
 
 SETS = ("finches", "birds", "mice", "cats")
 CALLS = 1000
+MODELS = (
+    ("openai/whisper-tiny", "", 6),
+    ("openai/whisper-tiny", ",window=2", 30),
+    ("facebook/wav2vec2-base-960h", "", 30),
+)
 
 
 def run(data: Path, work: Path) -> None:
@@ -36,6 +42,8 @@ def run(data: Path, work: Path) -> None:
         print_table("MFCC-80", note, [against_librosa(name, sounds) for name, (_, sounds) in calls.items()])
         note = "Microseconds a call on the same calls."
         print_table("The other encoders", note, [costs(name, sounds) for name, (_, sounds) in calls.items()])
+        note = "Milliseconds a finch syllable on one core. Directly: transformers, one call at a time, every layer."
+        print_table("Pretrained models", note, [against_transformers(*model, calls["finches"][1]) for model in MODELS])
         print_table("Which cat, by MFCC-80", "Accuracy with one session held out at a time.", which_cat(*calls["cats"]))
 
 
@@ -71,6 +79,28 @@ def costs(name: str, sounds: list[Sound]) -> dict[str, object]:
     encoders = {kind: load_encoder(kind, rate_hz=sounds[0].rate_hz) for kind in ("bands", "mel", "descriptors")}
     times_s = best_times_s({kind: partial(encoder.encode, sounds) for kind, encoder in encoders.items()}, repeats=2)
     return {"Calls": f"`{name}`"} | {f"`{kind}`": f"{1e6 * s / len(sounds):,.0f}" for kind, s in times_s.items()}
+
+
+def against_transformers(name: str, settings: str, count: int, sounds: list[Sound]) -> dict[str, object]:
+    import torch
+    import transformers
+
+    encoder, sounds = load_encoder(f"transformers:{name}{settings}", rate_hz=sounds[0].rate_hz), sounds[:count]
+    model, extractor = (
+        transformers.AutoModel.from_pretrained(name),
+        transformers.AutoFeatureExtractor.from_pretrained(name),
+    )
+    model = model.get_encoder() if model.config.is_encoder_decoder else model
+
+    @torch.inference_mode()
+    def directly() -> None:
+        for samples in at_rate(sounds, 16_000):
+            inputs = extractor(padded(samples, 2_800), sampling_rate=16_000, return_tensors="pt")
+            model(**inputs, output_hidden_states=True)
+
+    calls = {"Harken": partial(encoder.encode, sounds)} | ({} if settings else {"Directly": directly})
+    times = {key: f"{1000 * time_s / count:,.0f}" for key, time_s in best_times_s(calls, repeats=2).items()}
+    return {"Model": f"`{name}{settings}`", "Harken": times["Harken"], "Directly": times.get("Directly", "")}
 
 
 def which_cat(events: pd.DataFrame, sounds: list[Sound]) -> list[dict[str, object]]:

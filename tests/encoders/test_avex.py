@@ -29,7 +29,9 @@ def _own_folder(tmp_path, monkeypatch):
 
 def random_beats():
     spec = avex.models.utils.registry.load_model_spec_from_yaml("small.yml")
-    return {key: value.clone() for key, value in avex.build_model_from_spec(spec, "cpu").state_dict().items()}
+    return {
+        key: value.contiguous().clone() for key, value in avex.build_model_from_spec(spec, "cpu").state_dict().items()
+    }
 
 
 def test_beats_equals_avex_on_whole_columns_of_patches():

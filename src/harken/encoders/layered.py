@@ -18,7 +18,7 @@ from harken.core.errors import InputError
 from harken.core.sounds import Sound
 from harken.encoders.protocol import Encoder, Facts
 from harken.encoders.weights import noted, require
-from harken.encoders.windows import padded, pieces, resampled
+from harken.encoders.windows import finite, padded, pieces, probing_noise, resampled
 
 SHORTEST_S = 0.175
 _BATCH_S = 6
@@ -66,7 +66,7 @@ class _Layered:
         for batch in _batches(network, sounds, self.facts.band_hz[1]):
             for piece, means in zip(batch, _means(network, [piece.samples for piece in batch]), strict=True):
                 vectors[piece.row] += piece.share * means
-        return vectors
+        return finite(vectors)
 
 
 def layered_encoder(source: Source, *, library: str, rate_hz: int) -> Encoder:
@@ -111,7 +111,10 @@ def _open(source: Source) -> Network:
 
 
 def _probe(network: Network) -> list[int]:
-    _, layers, width = _means(network, [np.zeros(1, np.float32)]).shape
+    means = _means(network, [probing_noise(network.length_for(1))])
+    if not np.isfinite(means).all():
+        raise InputError("The model gives values that are not numbers, even for plain noise. It may be damaged.")
+    _, layers, width = means.shape
     return [network.rate_hz, network.window, layers, width]
 
 

@@ -26,4 +26,6 @@ class _Mfcc80:
 
 def load(argument: str, /, *, rate_hz: int) -> Encoder:
     refuse_argument("mfcc80", argument)
-    return _Mfcc80(Facts(f"mfcc80 1, {rate_hz} Hz", len(_COLUMNS), (0, rate_hz / 2), columns=_COLUMNS), rate_hz)
+    # The first coefficient, the level, varies far more than the others and would decide every distance.
+    facts = Facts(f"mfcc80 1, {rate_hz} Hz", len(_COLUMNS), (0, rate_hz / 2), has_mixed_units=True, columns=_COLUMNS)
+    return _Mfcc80(facts, rate_hz)

@@ -20,7 +20,7 @@ from harken.core.words import some
 from harken.encoders.arguments import number, split_argument
 from harken.encoders.protocol import Encoder, Facts
 from harken.encoders.weights import digest, first_line, require
-from harken.encoders.windows import pooled_windows
+from harken.encoders.windows import finite, pooled_windows, probing_noise
 
 _METADATA = {
     "rate": ("sample_rate", "sampling_rate", "sample_rate_hz", "samplerate"),
@@ -65,8 +65,7 @@ class _Onnx:
     def encode(self, sounds: Sequence[Sound]) -> Floats:
         limit_hz = self.facts.band_hz[1]
         vectors = pooled_windows(sounds, self.graph.run, rate_hz=self.rate_hz, limit_hz=limit_hz, window=self.window)
-        # A model that divides by the level, or takes its logarithm, has no answer for digital silence.
-        return np.nan_to_num(vectors, posinf=0, neginf=0).reshape(-1, 1, self.facts.width)
+        return finite(vectors).reshape(-1, 1, self.facts.width)
 
 
 def load(argument: str, /, *, rate_hz: int) -> Encoder:
@@ -168,7 +167,7 @@ def _output(name: str, session: Any, settings: Mapping[str, str]) -> str:
 
 
 def _width(graph: _Graph, window: int) -> int:
-    vector = graph.run(np.random.default_rng(0).normal(0, 0.1, (1, window)).astype(np.float32))
+    vector = graph.run(probing_noise(window)[None])
     if not np.isfinite(vector).all():
         raise InputError(f"{graph.path} gives values that are not numbers, even for plain noise. It may be damaged.")
     return int(vector.shape[1])

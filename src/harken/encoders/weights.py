@@ -30,8 +30,8 @@ def require(module: str, extra: str) -> ModuleType:
         raise _not_installed(error.name or module, extra) from error
     except (ImportError, OSError) as error:
         raise InputError(
-            f"{module} is installed but does not load: {first_line(error)}. It may be built for other versions of its "
-            f"libraries. In a new environment, in Harken's folder, run: pip install '.[{extra}]'"
+            f"{module.partition('.')[0]} is installed but does not load: {first_line(error)}. It may be built for "
+            f"other versions of its libraries. In Harken's folder and a new environment, run: pip install '.[{extra}]'"
         ) from error
 
 
@@ -53,16 +53,8 @@ def fetch(repository: str, file: str, *, naming: str = "NAME:FILE") -> Path:
 
 
 def digest(*paths: Path) -> str:
-    """Of the contents of files, or of folders without their hidden files. Where they lie does not count."""
-    hashes = [_file_hash(file) for path in paths for file in _files_of(path)]
-    return hashlib.sha256("".join(hashes).encode()).hexdigest()[:16]
-
-
-def _files_of(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    names = sorted(file.relative_to(path).parts for file in path.rglob("*") if file.is_file())
-    return [path.joinpath(*parts) for parts in names if not any(part.startswith(".") for part in parts)]
+    """Of the files' contents. Where they lie does not count."""
+    return hashlib.sha256("".join(map(_file_hash, paths)).encode()).hexdigest()[:16]
 
 
 def _file_hash(path: Path) -> str:

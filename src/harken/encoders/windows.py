@@ -39,6 +39,16 @@ def pieces(samples: Floats, most: int) -> list[Floats]:
     return [samples[start : start + most] for start in starts]
 
 
+def probing_noise(count: int) -> Floats:
+    """What a model is tried on before it is trusted."""
+    return np.random.default_rng(0).normal(0, 0.1, count).astype(np.float32)
+
+
+def finite(vectors: Floats) -> Floats:
+    """A model that divides by the level, or takes its logarithm, has no answer for digital silence. Ours is 0."""
+    return np.nan_to_num(vectors, posinf=0, neginf=0)
+
+
 def pooled_windows(
     sounds: Sequence[Sound],
     model: Callable[[Floats], Floats],
