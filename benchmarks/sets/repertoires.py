@@ -1,8 +1,11 @@
 """Generated singers whose call types are known."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import soundfile
 from numpy.random import Generator
 
 from benchmarks.sets.calls import CallType, look_alike, random_call_types, sing
@@ -31,6 +34,23 @@ def graded_calls(rng: Generator, count: int) -> Iterator[Call]:
         yield 0, _heard(call, rng, pitch=2**high, stretch=2 ** (high if is_coupled else long), freedom=0.5)
 
 
+def write_calls(folder: Path, calls: Sequence[Call], rng: Generator, *, per_file: int) -> None:
+    """As `audio/` and `events.csv`: in white noise, 40 ms apart, and with edges that are marked about 1.5 ms off."""
+    (folder / "audio").mkdir(parents=True, exist_ok=True)
+    tables, gap = [], round(0.04 * RATE_HZ)
+    for first in range(0, len(calls), per_file):
+        labels, sounds = zip(*calls[first : first + per_file], strict=True)
+        lengths = np.array([len(sound) for sound in sounds])
+        stops = np.cumsum(lengths + gap)
+        samples = rng.standard_normal(stops[-1] + gap, np.float32)
+        for stop, sound in zip(stops, sounds, strict=True):
+            samples[stop - len(sound) : stop] += sound
+        soundfile.write(folder / "audio" / f"{first}.wav", samples * amplitude(-52), RATE_HZ)
+        start_s, end_s = np.array([stops - lengths, stops]) / RATE_HZ + rng.normal(0, 0.0015, (2, len(stops)))
+        tables.append(pd.DataFrame({"file": f"{first}.wav", "start_s": start_s, "end_s": end_s, "label": labels}))
+    pd.concat(tables).to_csv(folder / "events.csv", index=False)
+
+
 def _random_type(rng: Generator) -> CallType:
     kind = rng.choice(["whistle", "stack", "stack", "bark", "phrase"])
     centre_hz, duration_s = log_uniform(rng, 2_500, 4_500), log_uniform(rng, 0.04, 0.12)
@@ -38,6 +58,6 @@ def _random_type(rng: Generator) -> CallType:
 
 
 def _heard(call: CallType, rng: Generator, *, pitch: float, stretch: float, freedom: float) -> Samples:
-    """10 to 30 dB above noise of unit power, which the caller adds."""
+    """10 to 30 dB above noise of unit power."""
     sound = sing(call, rng, pitch=pitch, stretch=stretch, freedom=freedom, rate_hz=RATE_HZ)
     return sound * amplitude(rng.uniform(10, 30))

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from harken.calls.repertoires import Resample, Sorting, count_interval, stabilities
 from harken.core.arrays import Ints
@@ -28,6 +30,11 @@ class CallType:
     exemplars: Ints
     """Rows of all the events."""
 
+    def as_json(self, event_ids: NDArray[Any]) -> dict[str, Any]:
+        sizes = {"calls": self.n_calls, "recordings": self.n_recordings, "duration_s": self.duration_s}
+        checks = {"stability": self.stability, "label": self.label, "label_share": self.label_share}
+        return {"type": self.name, **sizes, **checks, "exemplars": event_ids[self.exemplars].tolist()}
+
 
 @dataclass(frozen=True, slots=True)
 class Repertoire:
@@ -46,6 +53,19 @@ class Repertoire:
     def interval(self) -> tuple[int, int] | None:
         return count_interval(len(self.types), self.counts) if self.counts else None
 
+    def as_json(self, event_ids: NDArray[Any]) -> dict[str, Any]:
+        return {
+            "individual": self.name or None,
+            "calls": len(self.rows),
+            "recordings": self.n_recordings,
+            "n_types": len(self.types),
+            "interval": list(self.interval) if self.interval else None,
+            "resampled_n_types": self.counts,
+            "n_labels": self.n_labels,
+            "ami": self.ami,
+            "types": [kind.as_json(event_ids) for kind in self.types],
+        }
+
 
 def describe(name: str, rows: Ints, calls: pd.DataFrame, sorting: Sorting, resamples: Sequence[Resample]) -> Repertoire:
     """`calls` are those `rows` of the events, with `recording_id`, `duration_s` and `label`."""
@@ -63,7 +83,7 @@ def describe(name: str, rows: Ints, calls: pd.DataFrame, sorting: Sorting, resam
                 n_recordings=len(np.unique(recordings[is_own])),
                 duration_s=float(np.median(durations_s[is_own])),
                 stability=None if math.isnan(stability) else stability,
-                label=str(labels[votes.argmax()]) if has_label else None,
+                label=str(labels[int(votes.argmax())]) if has_label else None,
                 label_share=float(votes.max() / votes.sum()) if has_label else None,
                 exemplars=rows[sorting.exemplars[number]],
             )

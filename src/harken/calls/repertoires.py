@@ -85,7 +85,7 @@ def stabilities(types: Ints, resamples: Sequence[Resample]) -> Doubles:
         np.add.at(shared, (types[rows], found), 1)
         sums += (shared / (shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared)).max(axis=1)
         counts += shared.any(axis=1)
-    return np.divide(sums, counts, out=np.full(len(sums), np.nan), where=counts > 0)
+    return np.where(counts > 0, sums / np.maximum(counts, 1), np.nan)
 
 
 def count_interval(count: int, counts: Sequence[int]) -> tuple[int, int]:

@@ -106,7 +106,7 @@ def _closest(graph: Graph, rows: Ints, place: Floats, count: int) -> Ints:
 def _voted(indices: Ints, distances: Floats, labels: Ints) -> Ints:
     votes, weights = labels[indices], closeness(distances)
     support = np.stack([(weights * (votes == one[:, None])).sum(axis=1) for one in votes.T], axis=1)
-    return votes[np.arange(len(votes)), support.argmax(axis=1)]
+    return np.take_along_axis(votes, support.argmax(axis=1, keepdims=True), 1)[:, 0]
 
 
 def _with_strays(points: Floats, sample: Floats, labels: Ints) -> Ints:

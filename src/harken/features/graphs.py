@@ -42,7 +42,7 @@ def closeness(distances: Floats) -> Doubles:
     for step in 4 / 2 ** np.arange(10, dtype=np.float32):
         sums = np.exp(-excess * np.exp(log_rates)).sum(axis=1, keepdims=True)
         log_rates += np.where(sums > np.log2(excess.shape[1] + 1), step, -step)
-    return np.exp(-excess * np.exp(log_rates), dtype=np.float64)
+    return np.asarray(np.exp(-excess * np.exp(log_rates)), np.float64)
 
 
 def communities(graph: csr_array, *, resolution: float, rng: Generator) -> Ints:

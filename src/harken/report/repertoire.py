@@ -100,4 +100,4 @@ def _above(places: Ints) -> tuple[int, int]:
 
 
 def _on_page(places: Floats) -> Ints:
-    return np.rint(_MAP_SIDE * np.column_stack([places[:, 0], 1 - places[:, 1]])).astype(np.int64)
+    return np.asarray(np.rint(_MAP_SIDE * np.column_stack([places[:, 0], 1 - places[:, 1]])), np.int64)

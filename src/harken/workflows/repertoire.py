@@ -1,17 +1,16 @@
 """Each individual's calls, sorted into types."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Unpack, get_args
+from typing import Unpack, get_args
 
 import numpy as np
 import pandas as pd
 
 from harken import __version__
-from harken.calls.repertoires import FEWEST_RECORDINGS, Calls, Method, Recipe, calls_of, resample, sort_calls
 from harken.calls.call_types import Repertoire, describe
+from harken.calls.repertoires import FEWEST_RECORDINGS, Calls, Method, Recipe, calls_of, resample, sort_calls
 from harken.catalogue.events import Events
 from harken.core.arrays import Ints
 from harken.core.errors import InputError, as_records
@@ -70,7 +69,7 @@ def repertoire(
         vectors = vectors_of(workspace, selection.survey.events, encoder)
         resamples = (20 if len(vectors.events) <= _MANY_CALLS else 10) if resamples is None else resamples
         found = _repertoires(vectors, by, Recipe(method, types, seed), resamples, workspace.pool.here())
-        parameters = {"by": by, "encoder": vectors.name, "method": method, "types": types}
+        parameters: dict[str, object] = {"by": by, "encoder": vectors.name, "method": method}
         name, table = save_derived(
             workspace,
             selection,
@@ -78,7 +77,7 @@ def repertoire(
             _columns(found, len(vectors.events)),
             verb="repertoire",
             family="repertoire",
-            parameters=parameters,
+            parameters=parameters | {"types": types},
             seed=seed,
         )
         problems, notes = workspace.all_problems(), [*selection.notes, *vectors.notes]
@@ -94,18 +93,17 @@ def repertoire(
             Path(report),
             table,
             found,
-            recording_of=lambda row: replace(workspace.gathered.recording(ids[row]), name=table["file"].iloc[row]),
+            recording_of=lambda row: workspace.gathered.recording(ids[row]),
             by=by,
             notes=notes,
             problems=problems,
             settings=settings | {"Resamples": str(resamples), "Set": name, "Seed": str(seed), "Harken": __version__},
         )
         written.append(Path(report))
-    table.attrs = {
-        "repertoires": [_as_json(one, table["event_id"].to_numpy()) for one in found],
-        **{"by": by, "encoder": vectors.name, "method": method, "resamples": resamples, "set": name},
-        **{"problems": as_records(problems), "notes": notes, "written": [str(path) for path in written]},
-    }
+    event_ids = table["event_id"].to_numpy()
+    facts = {"repertoires": [one.as_json(event_ids) for one in found], "resamples": resamples, "set": name}
+    closing = {"problems": as_records(problems), "notes": notes, "written": [str(path) for path in written]}
+    table.attrs = {**parameters, **facts, **closing}
     return table
 
 
@@ -177,19 +175,3 @@ def _notes(found: Sequence[Repertoire], n_events: int, *, by: str | None, count:
     if n_left := n_events - sum(len(one.rows) for one in found):
         notes.append(f"{counted(n_left, 'event')} with no {by} got no type.")
     return notes
-
-
-def _as_json(one: Repertoire, event_ids: np.typing.NDArray[Any]) -> dict[str, Any]:
-    types = [
-        {
-            **{"type": kind.name, "calls": kind.n_calls, "recordings": kind.n_recordings},
-            **{"duration_s": kind.duration_s, "stability": kind.stability},
-            **{"label": kind.label, "label_share": kind.label_share, "exemplars": event_ids[kind.exemplars].tolist()},
-        }
-        for kind in one.types
-    ]
-    return {
-        **{"individual": one.name or None, "calls": len(one.rows), "recordings": one.n_recordings},
-        **{"n_types": len(types), "interval": one.interval and list(one.interval), "resampled_n_types": one.counts},
-        **{"n_labels": one.n_labels, "ami": one.ami, "types": types},
-    }
