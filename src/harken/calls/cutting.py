@@ -16,7 +16,7 @@ from harken.features.segmenting import boxes_of, slowed_for
 
 _LEFT_OUT_SHARE = 0.05
 _BAND_SLACK = 1.3
-_DIPS_DB, _EDGES_DB, _GAP_SHARES = (7, 20, 40), (10, 15, 22, 40), (0.03, 0.15, 0.5)
+_DIPS_DB, _EDGES_DB, _GAP_SHARES = (7, 20, 40), (10, 15, 21, 28, 45), (0.03, 0.15, 0.5)
 _CHANGE_COST = 0.03
 """In mean overlap. Few examples would otherwise move every setting, by chance."""
 _SHORTEST_SHARE = 0.35

@@ -17,7 +17,9 @@ _AUDIBLE_HZ, _ULTRASONIC_NYQUIST_HZ, _AUDIBLE_WORTH = 20_000, 60_000, 0.03
 _FEWEST_GAP_CYCLES = 10
 _SMOOTHING_SHARE, _MOST_SMOOTHING_FRAMES = 1 / 14, 24
 _CLICK_SHARE, _MOST_CLICK_FRAMES = 0.12, 15
-_TRIAL_GAP_SHARE, _GAP_SHARE = 0.08, 0.25
+_TRIAL_GAP_SHARE, _GAP_SHARE = 0.08, 0.2
+_ECHO_S, _GATE_DB = 0.03, 4
+_FEW_HILLS = 12
 _AMPLE_FRAMES = 64
 _TONE_BONUS_DB = 22
 _BOUT_GAP_CALLS, _FEWEST_IN_BOUT = 5, 3
@@ -28,12 +30,12 @@ _TWIN_LIKENESS, _TWIN_STRETCH, _MOST_MODELS = 0.95, 1.4, 256
 class Style:
     """How calls are cut. What is None is taken from the sound; labelled calls can set it instead."""
 
-    dip_db: float = 13
-    edge_db: float = 30
+    dip_db: float = 12
+    edge_db: float = 35
     """Under the call's own peak; and, nearly, under that of the typical call."""
     lone_db: float = 10
     """How much weaker than the typical call a lone broadband sound may be, if it is like no stronger one."""
-    company_db: float = 27
+    company_db: float = 32
     """The same within a bout."""
     band_hz: tuple[float, float] | None = None
     call_s: float | None = None
@@ -86,8 +88,12 @@ def calls_among(contrast: Contrast, focus: Focus, style: Style) -> Hills:
     calls = hills[_are_calls(contrast, hills, call_frames, top_db, style)]
     pause = np.median(calls["start"][1:] - calls["stop"][:-1]) if len(calls) > 2 else math.inf
     gap = _GAP_SHARE * min(call_frames, pause) if style.gap_s is None else style.gap_s * contrast.clock_hz
-    gap, gate_db = max(gap, focus.least_gap_frames), top_db - style.edge_db + 2
-    hills = cut(focus.trace, Shears(_click_frames(call_frames), gap, style.dip_db, style.edge_db, gate_db))
+    # Faint echoes outlast a call of a few milliseconds, so its edges are drawn higher up.
+    echo_db = np.clip(10 * math.log10(_ECHO_S * contrast.clock_hz / call_frames), 0, style.edge_db / 3)
+    gap, edge_db = max(gap, focus.least_gap_frames), style.edge_db - echo_db
+    hills = cut(
+        focus.trace, Shears(_click_frames(call_frames), gap, style.dip_db, edge_db, top_db - edge_db + _GATE_DB)
+    )
     return hills[_are_calls(contrast, hills, call_frames, top_db, style)]
 
 
@@ -101,9 +107,10 @@ def _click_frames(call_frames: float) -> float:
 
 
 def _typical(hills: Hills) -> tuple[float, float]:
-    """The length and the peak of the hills that hold most of the sound. One gust cannot outvote all the rest."""
+    """The length and the peak of the hills that hold most of the sound. One gust cannot outvote many calls."""
     weights = lengths(hills) * hills["mean_db"] ** 2
-    weights = np.minimum(weights, np.sort(weights)[-2:][0])
+    if len(hills) > _FEW_HILLS:
+        weights = np.minimum(weights, np.sort(weights)[-2])
     return _median(lengths(hills).astype(float), weights), _median(hills["peak_db"], weights)
 
 

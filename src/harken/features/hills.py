@@ -81,7 +81,9 @@ def _walk(
         start = frame
         frame, peak_db = _hill_end(levels_db, start, dip_db)
         stop, foot_db = frame, max(peak_db - edge_db, min(gate_db, peak_db - _LEAST_EDGE_DB))
-        while levels_db[start] < foot_db:
+        # In the echo of the hill before, the lowest point is a matter of chance. The rise is not.
+        rise_db = levels_db[start] + dip_db / 3 if start and levels_db[start - 1] > 0 else 0.0
+        while levels_db[start] < max(foot_db, min(rise_db, peak_db)):
             start += 1
         while levels_db[stop - 1] < foot_db:
             stop -= 1

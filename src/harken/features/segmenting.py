@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from harken.core.arrays import Doubles, Floats
+from harken.core.arrays import Doubles, Floats, Ints
 from harken.core.spans import to_samples
 from harken.features.adapting import Focus, Style, calls_among, first_look, focus_on
 from harken.features.contrast import Contrast, count_bands
@@ -21,14 +21,15 @@ CALL = np.dtype(
 """`tone` is the share of a call's power that lies in narrow peaks."""
 
 PLAIN = Style()
-IN_BOUTS = Style(dip_db=9, lone_db=18)
+IN_BOUTS = Style(dip_db=9, edge_db=30, lone_db=14, company_db=28)
 """A bout is known to hold calls, and they may follow one another before the room has gone quiet."""
 
+_NO_BOXES = np.empty((0, 6))
 _ZOOM = 8
 _LOWEST_RATE_HZ = 50
 _FEWEST_FRAMES = 8
 _DEEP_SHARE = 0.6
-_LEFT_OUT_SHARE = 0.01
+_BAND_DEPTH, _LEAST_EXCESS, _LEFT_OUT_SHARE = 1e-3, 2, 0.03
 _SAME_CALL_IOU, _LEAST_OWN_TONE = 0.5, 0.3
 
 
@@ -60,7 +61,7 @@ def slowed_for(channels: Floats, rate_hz: float, band_hz: tuple[float, float] | 
 def boxes_of(contrast: Contrast, focus: Focus | None, style: Style) -> Doubles:
     """A row for each call: start and end in seconds, then the other fields of `CALL`."""
     if focus is None:
-        return np.empty((0, len(CALL)))
+        return _NO_BOXES
     boxes = _measured(contrast, focus, calls_among(contrast, focus, style))
     boxes = boxes[boxes[:, 1] - boxes[:, 0] >= style.shortest_s]
     middles = np.concatenate([[-np.inf], (boxes[:-1, 1] + boxes[1:, 0]) / 2, [np.inf]])[: len(boxes) + 1]
@@ -76,7 +77,7 @@ def _boxes(channels: Floats, rate_hz: float, style: Style, within_s: tuple[float
     first_frame = math.floor(within_s[0] * contrast.clock_hz)
     first_frame = min(first_frame, len(contrast.ratios[0]) - 1)
     contrast = contrast.frames(first_frame, math.ceil(within_s[1] * contrast.clock_hz))
-    first, deep = first_look(contrast, style.band_hz), np.empty((0, len(CALL)))
+    first, deep = first_look(contrast, style.band_hz), _NO_BOXES
     low_hz, high_hz = style.band_hz or (0, math.inf)
     if first.spectra[0, 0] > _DEEP_SHARE * first.spectra[0].sum() and _can_slow(channels, rate_hz):
         deep = _boxes(_slowed(channels), rate_hz / _ZOOM, style, within_s)
@@ -120,6 +121,14 @@ def _measured(contrast: Contrast, focus: Focus, hills: Hills) -> Doubles:
     for channel, ratios in enumerate(contrast.ratios):
         own = channels == channel
         edges[own] = sharp_edges(ratios, starts[own], stops[own], spectra[own] ** 0.25, focus.reach)
-    shares = spectra.cumsum(axis=1) / spectra.sum(axis=1, keepdims=True)
-    bands = np.array([(shares < _LEFT_OUT_SHARE).sum(axis=1), (shares < 1 - _LEFT_OUT_SHARE).sum(axis=1) + 1]).T
-    return np.column_stack([edges / contrast.clock_hz, channels, bands * contrast.clock_hz / 2, hills["tone"]])
+    bands_hz = _band_edges(spectra) * contrast.clock_hz / 2
+    return np.column_stack([edges / contrast.clock_hz, channels, bands_hz, hills["tone"]])
+
+
+def _band_edges(spectra: Doubles) -> Ints:
+    """The first band and the one after the last. What is hardly over the background would widen a faint call's."""
+    peaks = spectra.max(axis=1, keepdims=True)
+    least = np.maximum(_BAND_DEPTH * peaks, np.minimum(_LEAST_EXCESS, peaks / 2))
+    totals = np.sqrt(np.maximum(spectra - least, 0)).cumsum(axis=1)
+    shares = totals / totals[:, -1:]
+    return np.column_stack([(shares < _LEFT_OUT_SHARE).sum(axis=1), (shares < 1 - _LEFT_OUT_SHARE).sum(axis=1) + 1])

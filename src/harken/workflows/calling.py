@@ -34,13 +34,13 @@ class Heard:
     """Without what could not be read."""
 
 
-def calls_in_recordings(workspace: Workspace, style: Style) -> Heard:
+def calls_in_recordings(workspace: Workspace, style: Style, label: str = LABEL) -> Heard:
     scope = scope_of(workspace)
     ids, stops = np.array([(one.id, one.header.n_samples) for one in scope.recordings]).T
     places = places_of(pd.DataFrame({"recording_id": ids, "start_sample": 0, "stop_sample": stops}))
     cut = cut_or_report(workspace, places, {one.id: one for one in scope.recordings}, style)
-    table = calls_table(cut, places).assign(label=LABEL)
-    events = _not_rejected(workspace, Events.of(scope.catalogue, table)).where(scope.conditions)
+    table = calls_table(cut, places).assign(label=label)
+    events = _not_rejected(workspace, Events.of(scope.catalogue, table), label).where(scope.conditions)
     return Heard(events, _without(scope, ids, cut.lost))
 
 
@@ -89,9 +89,9 @@ def _obstacle(recording: Recording, style: Style) -> str | None:
     return None
 
 
-def _not_rejected(workspace: Workspace, events: Events) -> Events:
+def _not_rejected(workspace: Workspace, events: Events, label: str) -> Events:
     """A verdict outlives the set, even if the call's edges have moved a little."""
-    verdicts = place_verdicts([LABEL], collection=workspace.collection, gathered=workspace.gathered).events
+    verdicts = place_verdicts([label], collection=workspace.collection, gathered=workspace.gathered).events
     rejected = verdicts[verdicts["verdict"] == "absent"]
     return events.take(same_sounds(events.table, rejected) < 0) if len(rejected) else events
 

@@ -103,7 +103,7 @@ def _results(pieces: list[Piece], style: Style, cache: Cache, pool: Pool) -> Ite
     """For each piece its calls, or why it could not be read."""
     basis, batches = cache_key(edition(), astuple(style)), list(_batches(pieces))
     keys = [cache_key(basis, [(content_of(one[0]), *one[1:]) for one in batch]) + ".calls" for batch in batches]
-    held = [None if (entry := cache.get(key)) is None else bytes(entry) for key in keys]
+    held = [None if found is None else bytes(found) for found in map(cache.get, keys)]
     pending = [batch for batch, entry in zip(batches, held, strict=True) if entry is None]
     estimate = Estimate(len(pending), "Cutting into calls", sum(one.own[1] - one.own[0] for one in pieces) // 100)
     fresh = enumerate(pool.run(partial(_cut_batch, style), pending, title="Segmenting", reads=_paths), 1)

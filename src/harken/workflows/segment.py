@@ -18,6 +18,7 @@ from harken.core.sounds import Sound
 from harken.core.words import counted
 from harken.features.adapting import Style
 from harken.features.segmenting import IN_BOUTS, PLAIN
+from harken.formats.cells import as_text
 from harken.formats.export import TIME_DECIMALS, check_event_outputs, write_events, write_table
 from harken.store.events import numbered_places
 from harken.workflows.calling import LABEL, calls_in_recordings, calls_table, cut_or_report, save_calls
@@ -55,6 +56,7 @@ def segment(
     audio: Audio = (),
     *,
     examples: Source | Sequence[Source] | None = None,
+    label: str | None = None,
     events: Tables = None,
     set: str | Sequence[str] | None = None,
     out: PathName | None = None,
@@ -63,7 +65,7 @@ def segment(
     report: PathName | None = None,
     **options: Unpack[Options],
 ) -> pd.DataFrame:
-    """One event for each call in `audio` (default: the whole collection), in time order.
+    """One event for each call in `audio` (default: the whole collection), in time order, called `label` or "call".
 
     `examples` are a few marked calls, to which the cutting is fitted. With `events` or `set`, only those events are
     cut, and each call names its `bout`. `counts` is a table to write, with a row for each recording or bout.
@@ -72,6 +74,9 @@ def segment(
     sources, marked = read_tables(events), read_sources(listed(examples))
     tables, is_of_bouts = [file for source in sources for file in source.files], bool(sources or listed(set))
     check_outputs(out, format, counts, report, tables)
+    if is_of_bouts and label is not None:
+        raise InputError("Calls keep the label of their bout. To cut only some bouts, use --where label=NAME.")
+    label = as_text(label or LABEL)
     with open_workspace(audio, purpose="look" if is_of_bouts else "listen", **options) as workspace:
         selection = select_events(workspace, sources, set) if is_of_bouts else None
         workspace.save_sheets()
@@ -83,7 +88,7 @@ def segment(
         inputs = [*inputs_of(workspace, out), *inputs_of(workspace, counts), *tables, *(given.paths if given else [])]
         check_outputs(out, format, counts, report, inputs)
         style, notes = _fitted(given, IN_BOUTS if is_of_bouts else PLAIN)
-        done = _in_recordings(workspace, style) if selection is None else _in_bouts(workspace, selection, style)
+        done = _in_recordings(workspace, style, label) if selection is None else _in_bouts(workspace, selection, style)
         problems, notes = workspace.all_problems(), notes + done.notes
     calls, durations_s = done.calls, {one.name: one.header.duration_s for one in done.recordings}
     written = [] if out is None else write_events(calls, Path(out), format=format, durations_s=durations_s)
@@ -151,9 +156,9 @@ def _with_context(recording: Recording, example: pd.DataFrame) -> Sound:
         raise InputError(f"{example['origin'].iloc[0]}: the example cannot be read. {error}") from error
 
 
-def _in_recordings(workspace: Workspace, style: Style) -> _Counted:
-    heard = calls_in_recordings(workspace, style)
-    name, calls = save_calls(workspace, heard, verb="segment", sought=LABEL, parameters=asdict(style))
+def _in_recordings(workspace: Workspace, style: Style, label: str) -> _Counted:
+    heard = calls_in_recordings(workspace, style, label)
+    name, calls = save_calls(workspace, heard, verb="segment", sought=label, parameters=asdict(style))
     catalogue, spans = heard.scope.catalogue, heard.scope.spans
     rows, size = np.unique(spans.rows), len(catalogue.ids)
     recorded_s = np.bincount(spans.rows, spans.durations_s(catalogue), size)[rows]

@@ -22,6 +22,7 @@ def add_options(verb: ArgumentParser) -> None:
     add = verb.add_argument
     shared.audio(verb)
     add("--examples", action="append", type=shared.path, metavar="TABLE", help="fit to these marked calls; repeatable")
+    add("--label", help="what to label the calls (default: call)")
     add("--events", action="append", type=shared.path, metavar="TABLE", help="cut only these bouts; repeatable")
     add("--set", action="append", metavar="NAME", help="cut only this set's events; repeatable")
     add("--out", type=shared.path, metavar="FILE", help="write the calls; the extension picks the format")
