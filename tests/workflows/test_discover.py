@@ -72,7 +72,7 @@ def test_a_knot_is_found_among_sounds_that_are_like_nothing():
     vectors = rng.standard_normal((400, 30), np.float32)
     vectors[:10] = vectors[0] + 0.1 * vectors[10:20]
 
-    labels = recurring_groups(vectors, 1.5 * vectors[:, :2].astype(float), rng=rng)
+    labels = recurring_groups(vectors, 1.5 * vectors[:, :3].astype(float), rng=rng)
 
     assert labels[:10].tolist() == [0] * 10
     assert (labels[10:] >= 0).mean() < 0.03

@@ -11,14 +11,14 @@ from harken.features.graphs import communities
 from harken.features.neighbours import nearest, nearest_others
 
 FEWEST_MEMBERS = 5
-_WIDEST_OCTAVES = (1.0, 0.6)
+_WIDEST_LENGTH_OCTAVES, _WIDEST_PITCH_OCTAVES = 1.0, 0.6
 """Between the quartiles of a group's lengths, and of its pitches."""
 _KNOT_NEIGHBOURS, _KNOT_RESOLUTION, _KNOT_SHARE = 6, 4, 0.7
 _STRAY_REACH = 1.5
 
 
 def recurring_groups(vectors: Floats, octaves: Doubles, *, rng: Generator) -> Ints:
-    """A group for each sound, the largest first, or `STRAY`. `octaves` has the log2 of its length and its pitch.
+    """A group for each sound, the largest first, or `STRAY`. `octaves` has log2 of its length and band edges.
 
     Sounds that are like nothing are all equally far apart, so no valley parts them and they pass for a group.
     Their lengths and pitches give that away. Among them may still be knots of sounds that are one another's nearest.
@@ -36,7 +36,9 @@ def recurring_groups(vectors: Floats, octaves: Doubles, *, rng: Generator) -> In
 def _coherent(labels: Ints, octaves: Doubles, smallest: int) -> Ints:
     kept = np.full(len(labels), STRAY)
     for group in np.flatnonzero(np.bincount(labels[labels != STRAY]) >= smallest):
-        if (np.ptp(np.quantile(octaves[labels == group], [0.25, 0.75], axis=0), axis=0) <= _WIDEST_OCTAVES).all():
+        length, low, high = np.ptp(np.quantile(octaves[labels == group], [0.25, 0.75], axis=0), axis=0)
+        # One steady edge will do, since overtones and rumble come and go with distance.
+        if length <= _WIDEST_LENGTH_OCTAVES and min(low, high) <= _WIDEST_PITCH_OCTAVES:
             kept[labels == group] = group
     return kept
 

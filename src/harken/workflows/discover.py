@@ -114,8 +114,8 @@ def _grouping(workspace: Workspace, events: Events, encoder: str, rng: np.random
     is_sampled = rng.permutation(len(events)) < MOST_SAMPLED
     sample = vectors_of(workspace, events.take(is_sampled), encoder)
     table, vectors, notes = sample.events.table, sample.flat(), list(sample.notes)
-    rows, pitches_hz = table.index.to_numpy(), (table["low_hz"] + table["high_hz"]) / 2
-    labels[rows] = own = recurring_groups(vectors, np.log2(np.column_stack([table["duration_s"], pitches_hz])), rng=rng)
+    rows, sizes = table.index.to_numpy(), [table["duration_s"], table["low_hz"].clip(lower=1), table["high_hz"]]
+    labels[rows] = own = recurring_groups(vectors, np.log2(np.column_stack(sizes)), rng=rng)
     if len(rest := np.flatnonzero(~is_sampled)):
         for first in range(0, len(rest) if own.max() != STRAY else 0, _ASSIGNED_AT_ONCE):
             is_next = np.isin(np.arange(len(events)), rest[first : first + _ASSIGNED_AT_ONCE])
