@@ -56,9 +56,7 @@ def test_each_bird_gets_its_own_types_numbered_from_the_commonest(calls):
     assert ann["types"][0]["stability"] > 0.9
     assert found.set_index("event_id").loc[ann["types"][2]["exemplars"], "label"].tolist() == ["flat"] * 5
     assert found.groupby("type")[["map_x", "map_y"]].std().max(axis=None) < 0.15
-    assert f"stretches of calls were resampled instead, which says nothing of other recordings (bird '{BO}')" in (
-        " ".join(found.attrs["notes"])
-    )
+    assert found.attrs["notes"][0].startswith(f"bird '{BO}': With fewer than 5 recordings, stretches")
 
 
 def test_neither_labels_nor_the_number_of_workers_change_the_result(calls):

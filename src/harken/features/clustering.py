@@ -1,4 +1,10 @@
-"""Groups of vectors, found without being told their number."""
+"""Groups of vectors, found without being told their number.
+
+The graph of neighbours is cut into more pieces than there are groups. Pieces that touch are then joined again, unless
+few points lie between them and few neighbours link them. docs/repertoire.md has the method and its limits.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.random import Generator
@@ -13,10 +19,9 @@ from harken.features.valleys import valley_p_value
 STRAY = -1
 MOST_SAMPLED = 12_000
 _RESOLUTION = 2.0
-_LEVEL = 0.01
+_LEVEL, _FALSE_VALLEYS = 0.01, 0.2
 _VOTERS = 7
-_FEWEST_IN_VIEW = 60
-_VIEW = 2
+_NEAR_VIEW, _FAR_VIEW = 60, 1_000
 _NECK = 0.15
 _ROUND_NECK = 1.5
 _STRAY_REACH = 2.0
@@ -34,11 +39,11 @@ def find_groups(vectors: Floats, *, rng: Generator, smallest: int | None = None,
     sample = points[sample_rows(points, MOST_SAMPLED, rng)]
     graph = neighbour_graph(sample)
     labels = _merged(graph, communities(graph.weights, resolution=_RESOLUTION, rng=rng))
-    sizes = np.bincount(labels)
+    sizes = np.bincount(labels)[labels]
     least = max(3, round(len(sample) ** 0.5 / 5)) if smallest is None else smallest * min(MOST_SAMPLED / len(points), 1)
-    is_kept = sizes[labels] >= min(least, sizes.max())
     if strays:
-        return by_size(_with_strays(points, sample, np.where(sizes[labels] >= least, labels, STRAY)))
+        return by_size(_with_strays(points, sample, np.where(sizes >= least, labels, STRAY)))
+    is_kept = sizes >= min(least, sizes.max())
     return by_size(_voted(*nearest(points, sample[is_kept], _VOTERS), labels[is_kept]))
 
 
@@ -54,26 +59,37 @@ def _merged(graph: Graph, pieces: Ints) -> Ints:
     links, sizes = triu(contracted(graph.weights, pieces), 1).tocoo(), np.bincount(pieces)
     order = np.argsort(-links.data / np.sqrt(sizes[links.row] * sizes[links.col]), kind="stable")
     members = np.split(np.argsort(pieces, kind="stable"), np.cumsum(sizes)[:-1])
-    groups, group_sizes, parted = np.arange(len(sizes)), sizes.copy(), set()
+    groups, group_sizes, parted = np.arange(len(sizes)), sizes.tolist(), set()
+    level = min(_LEVEL, _FALSE_VALLEYS / len(sizes))
     for first, second in zip(links.row[order], links.col[order], strict=True):
-        one, other = sorted(groups[[first, second]])
-        state = one, other, group_sizes[one], group_sizes[other]
-        if one == other or state in parted:
+        small, large = sorted(groups[[first, second]].tolist(), key=group_sizes.__getitem__)
+        # A verdict stands until a group doubles. Tried at every point of contact, it would sooner or later fail.
+        state = frozenset((name, group_sizes[name].bit_length()) for name in (small, large))
+        if small == large or state in parted:
             continue
-        contact = _contact(graph, members[first], members[second])
-        count = max(_VIEW * max(sizes[first], sizes[second]), _FEWEST_IN_VIEW)
-        views = (_closest(graph, np.flatnonzero((groups == name)[pieces]), contact, count) for name in (one, other))
-        if _are_parted(graph, *views):
+        sides = [np.flatnonzero((groups == name)[pieces]) for name in (small, large)]
+        if any(_are_parted(graph, *view, level) for view in _views(graph, sides, members[first], members[second])):
             parted.add(state)
         else:
-            groups[groups == other] = one
-            group_sizes[one] += group_sizes[other]
+            groups[groups == small] = large
+            group_sizes[large] += group_sizes[small]
     return groups[pieces]
 
 
-def _are_parted(graph: Graph, first: Ints, second: Ints) -> bool:
+def _views(graph: Graph, sides: list[Ints], first: Ints, second: Ints) -> Iterator[list[Ints]]:
+    """Two groups near where these pieces of them touch, since the whole may have any shape; then further out."""
+    links = graph.weights[first][:, second]
+    contact = (links.sum(axis=1) @ graph.points[first] + links.sum(axis=0) @ graph.points[second]) / (2 * links.sum())
+    ranked = [rows[np.argsort(np.square(graph.points[rows] - np.float32(contact)).sum(axis=1))] for rows in sides]
+    count = max(2 * len(first), 2 * len(second), _NEAR_VIEW)
+    yield [rows[:count] for rows in ranked]
+    if count < min(max(map(len, sides)), _FAR_VIEW):
+        yield [rows[:_FAR_VIEW] for rows in ranked]
+
+
+def _are_parted(graph: Graph, first: Ints, second: Ints, level: float) -> bool:
     """A valley is not enough: a bent continuum shows one on any straight line. It has no narrow neck, though."""
-    if valley_p_value(graph.points[first], graph.points[second]) >= _LEVEL:
+    if valley_p_value(graph.points[first], graph.points[second]) >= level:
         return False
     if not (neck := graph.mutual[first][:, second].sum()):
         return True
@@ -87,20 +103,6 @@ def _waist(graph: Graph, rows: Ints) -> tuple[float, float]:
     ranked, half = rows[np.argsort(principal_components(graph.points[rows])[:, 0])], len(rows) // 2
     links = graph.mutual[ranked][:, ranked]
     return links[:half, half:].sum() + 2, links.sum() / 2 + 2
-
-
-def _contact(graph: Graph, first: Ints, second: Ints) -> Floats:
-    """The mean of the middles of the links between two pieces."""
-    links = graph.weights[first][:, second]
-    sums = links.sum(axis=1) @ graph.points[first] + links.sum(axis=0) @ graph.points[second]
-    return np.asarray(sums / (2 * links.sum()), np.float32)
-
-
-def _closest(graph: Graph, rows: Ints, place: Floats, count: int) -> Ints:
-    """Only a group's near end is looked at, since the whole may have any shape."""
-    if len(rows) <= count:
-        return rows
-    return rows[np.argpartition(np.square(graph.points[rows] - place).sum(axis=1), count)[:count]]
 
 
 def _voted(indices: Ints, distances: Floats, labels: Ints) -> Ints:

@@ -1,6 +1,7 @@
 """Each individual's calls, sorted into types."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Unpack, get_args
@@ -32,6 +33,7 @@ MOST_INDIVIDUALS = 10_000
 MOST_RESAMPLES = 1_000
 _MANY_CALLS = 20_000
 _FEW_CALLS = 20
+_DOMINANT_SHARE = 0.8
 _MAP_DECIMALS = 4
 
 
@@ -158,20 +160,28 @@ def _columns(found: Sequence[Repertoire], n_events: int) -> pd.DataFrame:
 
 
 def _notes(found: Sequence[Repertoire], n_events: int, *, by: str | None, count: int | None) -> list[str]:
-    remarks = {
-        f"Fewer than {_FEW_CALLS} calls show only the plainest types": [len(one.rows) < _FEW_CALLS for one in found],
-        "No gap divides the calls: they are of one type, or grade into each other. --types N cuts them up anyway": [
-            len(one.types) == 1 and len(one.rows) >= _FEW_CALLS and count is None for one in found
-        ],
-        f"There are too few different calls for {count} types": [len(one.types) < (count or 0) for one in found],
-        f"With fewer than {FEWEST_RECORDINGS} recordings, stretches of calls were resampled instead, which says "
-        "nothing of other recordings": [one.n_recordings < FEWEST_RECORDINGS and bool(one.counts) for one in found],
-    }
-    notes = [
-        remark + f" ({by} {some(one.name for one, it in zip(found, hold, strict=True) if it)})" * bool(by) + "."
-        for remark, hold in remarks.items()
-        if any(hold)
-    ]
+    concerned = defaultdict(list)
+    for one in found:
+        for remark in _remarks(one, count):
+            concerned[remark].append(one.name)
+    notes = [f"{by} {some(names)}: " * bool(by) + remark for remark, names in concerned.items()]
     if n_left := n_events - sum(len(one.rows) for one in found):
         notes.append(f"{counted(n_left, 'event')} with no {by} got no type.")
     return notes
+
+
+def _remarks(one: Repertoire, count: int | None) -> Iterator[str]:
+    if count is not None and len(one.types) < count:
+        yield f"There are too few different calls for {count} types."
+    elif count is None and len(one.rows) < _FEW_CALLS:
+        yield f"Fewer than {_FEW_CALLS} calls show only the plainest types."
+    elif count is None and one.types[0].n_calls >= _DOMINANT_SHARE * len(one.rows):
+        yield (
+            f"No gap divides {'most of ' * (len(one.types) > 1)}the calls: they are of one type, grade into each "
+            "other, or are too faint to tell apart. --types N cuts them up anyway."
+        )
+    if one.counts and one.n_recordings < FEWEST_RECORDINGS:
+        yield (
+            f"With fewer than {FEWEST_RECORDINGS} recordings, stretches of calls were resampled instead, "
+            "so the stability says nothing of other recordings."
+        )
