@@ -118,6 +118,24 @@ def test_a_graded_continuum_is_one_type_and_needs_no_audio():
     assert "No gap divides the calls" in Page(Path("page.html")).text
 
 
+def test_a_type_from_one_recording_is_pointed_out():
+    vectors = np.random.default_rng(0).normal(size=(140, 4)) + 30 * (np.arange(140) % 7 == 3)[:, None]
+
+    (note,) = harken.repertoire(events=points(vectors), encoder="columns:v*", resamples=0, types=2).attrs["notes"]
+
+    assert note.endswith("a trait of that recording: type '2'.")
+
+
+def test_a_page_of_many_birds_holds_a_bounded_number_of_maps():
+    table = points(np.random.default_rng(0).normal(size=(90, 2)), bird=[f"b{n % 30}" for n in range(90)])
+
+    harken.repertoire(events=table, by="bird", encoder="columns:v*", resamples=0, report="page.html")
+
+    page = Page(Path("page.html"))
+    assert sum(attributes.get("class") == "map" for _, attributes in page.tags) == 24
+    assert "The 24 with the most calls have a map" in page.text
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

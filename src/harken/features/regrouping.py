@@ -6,10 +6,11 @@ from numpy.random import Generator
 from harken.core.arrays import Floats, Ints
 from harken.features.clustering import by_size
 from harken.features.kmeans import kmeans
+from harken.features.neighbours import nearest_others
 
 
 def regrouped(points: Floats, labels: Ints, count: int, *, rng: Generator) -> Ints:
-    """Join or halve groups, one at a time, for the least sum of squares. Identical points are never parted."""
+    """Join the nearest groups, or halve the widest, one at a time. Identical points are never parted."""
     groups = [np.flatnonzero(labels == label) for label in np.unique(labels)]
     groups = _joined(points, groups, count) if len(groups) > count else _halved(points, groups, count, rng)
     labels = np.empty_like(labels)
@@ -19,15 +20,14 @@ def regrouped(points: Floats, labels: Ints, count: int, *, rng: Generator) -> In
 
 
 def _joined(points: Floats, groups: list[Ints], count: int) -> list[Ints]:
-    """By Ward's criterion."""
+    """Sizes do not count, or a rare type would be lost before two variants of a common one were joined."""
     centres = [points[rows].mean(axis=0) for rows in groups]
     while len(groups) > count:
-        sizes, places = np.array([len(rows) for rows in groups]), np.array(centres)
-        costs = np.square(places - places[:, None]).sum(axis=2) / (1 / sizes + 1 / sizes[:, None])
-        np.fill_diagonal(costs, np.inf)
-        first, second = sorted(divmod(int(costs.argmin()), len(groups)))
+        indices, distances = nearest_others(np.array(centres), 1)
+        first, second = sorted((int(distances.argmin()), int(indices[distances.argmin(), 0])))
         groups[first] = np.concatenate([groups[first], groups.pop(second)])
-        centres[first] = np.average([centres[first], centres.pop(second)], axis=0, weights=sizes[[first, second]])
+        centres[first] = points[groups[first]].mean(axis=0)
+        del centres[second]
     return groups
 
 

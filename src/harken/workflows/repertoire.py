@@ -164,7 +164,7 @@ def _notes(found: Sequence[Repertoire], n_events: int, *, by: str | None, count:
     for one in found:
         for remark in _remarks(one, count):
             concerned[remark].append(one.name)
-    notes = [f"{by} {some(names)}: " * bool(by) + remark for remark, names in concerned.items()]
+    notes = [f"{by} {some(names, 5)}: " * bool(by) + remark for remark, names in concerned.items()]
     if n_left := n_events - sum(len(one.rows) for one in found):
         notes.append(f"{counted(n_left, 'event')} with no {by} got no type.")
     return notes
@@ -180,6 +180,8 @@ def _remarks(one: Repertoire, count: int | None) -> Iterator[str]:
             f"No gap divides {'most of ' * (len(one.types) > 1)}the calls: they are of one type, grade into each "
             "other, or are too faint to tell apart. --types N cuts them up anyway."
         )
+    if one.n_recordings >= FEWEST_RECORDINGS and (lone := [kind.name for kind in one.types if kind.n_recordings == 1]):
+        yield f"Heard in one recording only, and so perhaps a trait of that recording: type {some(lone)}."
     if one.counts and one.n_recordings < FEWEST_RECORDINGS:
         yield (
             f"With fewer than {FEWEST_RECORDINGS} recordings, stretches of calls were resampled instead, "
