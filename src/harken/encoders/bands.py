@@ -33,7 +33,7 @@ class Bands:
     def encode(self, sounds: Sequence[Sound]) -> Floats:
         values, rates_hz = np.empty((len(sounds), 1, WIDTH), np.float32), np.array([one.rate_hz for one in sounds])
         for rows in (np.flatnonzero(rates_hz == rate_hz) for rate_hz in np.unique(rates_hz)):
-            alike = [sounds[row] for row in rows]
+            alike = [sounds[row] for row in rows.tolist()]
             values[rows, 0] = portraits(alike, low_hz=self.low_hz, high_hz=self.high_hz, usual_s=self.usual_s)
         return values
 

@@ -18,9 +18,9 @@ class Montage(NamedTuple):
 
 
 def montage(sounds: Sequence[Sound], *, hop: int, guard: int) -> Montage:
-    """Each at unit power, with its event starting on a frame of `hop` samples, and `guard` samples mirrored at its ends.
+    """Each at unit power, with its event starting on a frame of `hop` samples, and its ends mirrored.
 
-    As much silence again lies between two, so that none rings into the next.
+    The mirror images fade over `guard` samples. As much silence again follows, so that none rings into the next.
     """
     starts, stops, lengths = np.array([(one.start_sample, one.stop_sample, len(one.samples)) for one in sounds]).T
     before, after = -(-(starts + guard) // hop), -(-(lengths - starts + 2 * guard) // hop)

@@ -63,7 +63,7 @@ def portraits(sounds: Sequence[Sound], *, low_hz: float, high_hz: float, usual_s
     durations_s = np.array([one.duration_s for one in sounds], np.float32)
     batches = np.split(np.arange(len(sounds)), np.flatnonzero(np.diff(laid.frames[:, 0] // _FRAMES_AT_ONCE)) + 1)
     parts = [_portray(power, fast, n_ticks, laid.frames[rows], durations_s[rows], margins) for rows in batches]
-    return np.concatenate(parts) * _WEIGHTS
+    return np.asarray(np.concatenate(parts) * _WEIGHTS)
 
 
 def _portray(power: Floats, fast: Floats, n_ticks: int, frames: Ints, durations_s: Floats, margins: Floats) -> Floats:

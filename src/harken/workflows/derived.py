@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
 from harken import __version__
@@ -27,6 +26,23 @@ def field_of(events: Events, name: str) -> tuple[str, Texts]:
     return name, values if values.dtype.kind == "O" else map_cells(pd.Series(values), as_text).to_numpy(object)
 
 
+def derived_table(
+    selection: Selection, events: Events, added: pd.DataFrame, *, verb: str
+) -> tuple[pd.DataFrame, list[str]]:
+    """The events with the `added` columns, and the names of their own other fields.
+
+    A column that the user's table already had under such a name is kept, as NAME_in_table.
+    """
+    taken, columns = {key(name) for name in added.columns}, event_table(events)
+    clashing = [name for name in columns.columns if key(name) in taken]
+    # What an earlier run added is replaced.
+    renamed = {} if all(one.verb == verb for one in selection.sets) else {name: f"{name}_in_table" for name in clashing}
+    table = columns.drop(columns=[*renamed.values()], errors="ignore").rename(columns=renamed)
+    table = table.drop(columns=clashing, errors="ignore")
+    own = [name for name in dict.fromkeys([*events.fields, *renamed.values()]) if name in table]
+    return pd.concat([table, added.reset_index(drop=True)], axis="columns"), own
+
+
 def save_derived(
     workspace: Workspace,
     selection: Selection,
@@ -38,15 +54,8 @@ def save_derived(
     parameters: Mapping[str, object],
     seed: int,
 ) -> tuple[str, pd.DataFrame]:
-    """Store the events with the `added` columns as fields. Returns the set's name, and the table to write.
-
-    A column that the user's table already had under such a name is kept, as NAME_in_table.
-    """
-    added, taken = added.set_axis(events.table.index), {key(name) for name in added}
-    own = events.fields.rename(columns={name: f"{name}_in_table" for name in events.fields if key(name) in taken})
-    if all(one.verb == verb for one in selection.sets):  # What an earlier run added is replaced.
-        own = events.fields.drop(columns=[name for name in events.fields if key(name) in taken])
-    table = event_table(Events(events.catalogue, events.table, pd.concat([own, added], axis="columns")))
+    """Store the events with the `added` columns as fields. Returns the set's name, and the table to write."""
+    table, own = derived_table(selection, events, added, verb=verb)
     # Fields of the recordings may have come with the table, and no sheet would bring them back.
     from_table = [name for name in events.catalogue.sheet_fields if name not in workspace.catalogue.names]
     kept = [name for name in dict.fromkeys([*own, *from_table, *added]) if name in table]
@@ -68,7 +77,9 @@ def _searched(selection: Selection) -> pd.DataFrame:
                 "recording_id": catalogue.ids[spans.rows],
                 "label": label,
                 "start_tick": spans.starts,
-                "stop_tick": np.where(spans.stops == catalogue.n_ticks[spans.rows], None, spans.stops.astype(object)),
+                "stop_tick": pd.Series(spans.stops, dtype=object).mask(
+                    spans.stops == catalogue.n_ticks[spans.rows], None
+                ),
             }
         )
         for (_, label), spans in selection.survey.searched.items()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from harken.catalogue.events import Events
-from harken.core.arrays import Doubles, Floats
+from harken.core.arrays import Bools, Doubles, Floats
 from harken.core.errors import InputError
 from harken.core.recordings import Recording
 from harken.core.words import counted
@@ -56,15 +56,26 @@ class Vectors:
         return np.asarray(sum(layers) / len(spreads), np.float32)
 
 
-def vectors_of(workspace: Workspace, events: Events, name: str | None, *, rate_hz: int | None = None) -> Vectors:
-    """Of the events that nobody rejected and that can be read. `rate_hz` is that of an earlier `Choice`."""
-    events, notes = _standing(events)
+def check_encoder(name: str | None) -> None:
+    """Refuse a misspelled name before any work."""
+    if name is not None and not is_given(name):
+        full_name(name)
+
+
+def vectors_of(
+    workspace: Workspace, events: Events, name: str | None, *, rate_hz: int | None = None, version: str | None = None
+) -> Vectors:
+    """Of the events that nobody rejected and that can be read. `rate_hz` and `version` are those of a saved model."""
+    is_standing, notes = _standing(events)
     if name is not None and is_given(name):
         values, facts = given_vectors(events, name)
-        return Vectors(events, values, name, facts, notes)
+        _check_version(name, facts, version)
+        return Vectors(events.take(is_standing), values[is_standing], name, facts, notes)
+    events = events.take(is_standing)
     places = places_of(events.table)
     recordings = recordings_of(workspace, places)
     choice = choose_encoder(name, places, recordings, rate_hz=rate_hz)
+    _check_version(choice.name, choice.encoder.facts, version)
     encoded = encode_places(places, recordings, choice.encoder, cache=workspace.collection.cache, pool=workspace.pool)
     if not encoded.is_read.any():
         raise InputError(f"No event can be read. {encoded.problems[0].file}: {encoded.problems[0].reason}")
@@ -91,21 +102,17 @@ def choose_encoder(
             "These events have no audio. Name the recordings, or give vectors with --encoder columns:GLOB."
         )
     name, lowest_hz = full_name(name or DEFAULT), rate_hz or min(rates_hz.values())
-    sounds = list(
-        readable_sounds(_sample(places[np.isin(places["recording_id"], list(rates_hz))]), recordings, context=1)
-    )
+    sample = _sample(places[np.isin(places["recording_id"], list(rates_hz))])
+    sounds = list(readable_sounds(sample, recordings, context=1))
     low_hz, high_hz = sound_bands(sounds, _LEFT_OUT_SHARE).T
     if name == DEFAULT and sounds:
         from harken.encoders.bands import fitted_argument
 
         name += ":" + fitted_argument(low_hz, high_hz, [one.duration_s for one in sounds], rate_hz=lowest_hz)
     encoder = load_encoder(name, rate_hz=lowest_hz)
-    notes = [unheard_note(name, encoder.facts, low_hz, high_hz)]
-    if len(set(rates_hz.values())) > 1 and encoder.facts.band_hz[1] >= lowest_hz / 2:
-        notes.append(
-            f"The sample rates differ, so only what lies under {lowest_hz / 2:,g} Hz is compared: all recordings hold that."
-        )
-    return Choice(name, lowest_hz, encoder, [note for note in notes if note])
+    notes = _rate_notes(encoder.facts, {recordings[number].name: rate for number, rate in rates_hz.items()}, lowest_hz)
+    unheard = unheard_note(name, encoder.facts, low_hz, high_hz)
+    return Choice(name, lowest_hz, encoder, [unheard, *notes] if unheard else notes)
 
 
 def unheard_note(name: str, facts: Facts, low_hz: Doubles, high_hz: Doubles) -> str | None:
@@ -124,23 +131,41 @@ def unheard_note(name: str, facts: Facts, low_hz: Doubles, high_hz: Doubles) -> 
     )
 
 
-def _standing(events: Events) -> tuple[Events, list[str]]:
-    is_doubted = np.isin(events.values("verdict"), ["absent", "unsure"]) if "verdict" in events.table else np.zeros(0)
-    if is_doubted.sum() == len(events):
-        raise InputError("There are no events to work on" + ": all are rejected or unsure." * bool(len(events)) + ".")
-    if not is_doubted.any():
-        return events, []
-    return events.take(~is_doubted), [f"Left out {counted(int(is_doubted.sum()), 'event')} marked as wrong or unsure."]
+def _check_version(name: str, facts: Facts, version: str | None) -> None:
+    if version is not None and facts.version != version:
+        raise InputError(
+            f"The vectors of {name} are not those that the model learned from: the weights, settings or columns "
+            "differ. Name the model's own encoder with --encoder, or train it again."
+        )
+
+
+def _rate_notes(facts: Facts, rates_hz: Mapping[str, int], rate_hz: int) -> list[str]:
+    """`rates_hz` is by recording, and `rate_hz` is what the encoder was made for."""
+    slowest = min(rates_hz, key=rates_hz.__getitem__)
+    if rates_hz[slowest] / 2 < min(facts.band_hz[1], rate_hz / 2):
+        raise InputError(
+            f"The model listens up to {min(facts.band_hz[1], rate_hz / 2):,g} Hz, but {slowest} holds nothing above "
+            f"{rates_hz[slowest] / 2:,g} Hz. Leave such recordings out, or train with some of them."
+        )
+    if max(rates_hz.values()) == rate_hz or facts.band_hz[1] < rate_hz / 2:
+        return []
+    return [
+        f"The sample rates differ, so only what lies under {rate_hz / 2:,g} Hz is compared: all recordings hold that."
+    ]
+
+
+def _standing(events: Events) -> tuple[Bools, list[str]]:
+    verdicts = events.values("verdict") if "verdict" in events.table else np.full(len(events), "")
+    n_doubted = int((is_doubted := np.isin(verdicts, ["absent", "unsure"])).sum())
+    if n_doubted == len(events):
+        raise InputError("There are no events to work on" + ": all are rejected or unsure" * bool(n_doubted) + ".")
+    return ~is_doubted, [f"Left out {counted(n_doubted, 'event')} marked as wrong or unsure."] * bool(n_doubted)
 
 
 def _sample(places: Places) -> Places:
     """Evenly through the lengths, so that neither the order of the rows nor the files' names matter."""
     lengths = places["stop_sample"] - places["start_sample"]
-    usable = np.flatnonzero((lengths > 0) & (lengths <= MOST_EVENT_SAMPLES))
-    order = usable[np.lexsort((places["start_sample"][usable], lengths[usable]))]
-    count = min(
-        _SAMPLED_EVENTS,
-        len(order),
-        max(4 * MOST_EVENT_SAMPLES // int(lengths[order].sum() / max(len(order), 1) + 1) // 8, 3),
-    )
-    return places[order[((np.arange(count) + 0.5) * len(order) / max(count, 1)).astype(np.int64)]]
+    order = np.lexsort((places["start_sample"], lengths))
+    order = order[(lengths[order] > 0) & (lengths[order] <= MOST_EVENT_SAMPLES)]
+    count = min(_SAMPLED_EVENTS, len(order), MOST_EVENT_SAMPLES * len(order) // max(int(lengths[order].sum()), 1))
+    return places.take(order[(2 * np.arange(count) + 1) * len(order) // max(2 * count, 1)])
