@@ -68,7 +68,8 @@ def _merged(graph: Graph, pieces: Ints) -> Ints:
         if small == large or state in parted:
             continue
         sides = [np.flatnonzero((groups == name)[pieces]) for name in (small, large)]
-        if any(_are_parted(graph, *view, level) for view in _views(graph, sides, members[first], members[second])):
+        views = _views(graph, sides, members[first], members[second])
+        if any(_are_parted(graph, one, other, level) for one, other in views):
             parted.add(state)
         else:
             groups[groups == small] = large

@@ -10,7 +10,8 @@ from harken.features.graphs import closeness, neighbour_graph
 from harken.features.neighbours import nearest
 
 _MOST_LAID_OUT = 12_000
-_EPOCHS = 300
+_EPOCHS = 200
+_MOST_STRANGERS = 2**16
 _PUSHES = 5
 _LONGEST_STEP = 4.0
 _FIRST_SPREAD = 5
@@ -37,11 +38,14 @@ def neighbour_map(vectors: Floats, *, rng: Generator) -> Floats:
 def _laid_out(points: Floats, start: Floats, rng: Generator) -> Doubles:
     edges = neighbour_graph(points).weights.tocoo()
     places = _FIRST_SPREAD * start.astype(np.float64) / (start.std() or 1) + rng.normal(0, 0.01, start.shape)
+    ends = np.column_stack([edges.row, edges.col]).astype(np.int64)
+    strangers, phases = rng.integers(len(points), size=_MOST_STRANGERS + _PUSHES), rng.random(len(ends))
     for epoch in range(_EPOCHS):
-        chosen = np.flatnonzero(rng.random(edges.nnz, np.float32) < edges.data)
-        strangers = rng.integers(len(points), size=(len(chosen), _PUSHES))
-        heads, tails = (ends[chosen].astype(np.int64) for ends in (edges.row, edges.col))
-        _step(places, heads, tails, strangers, 1 - epoch / _EPOCHS)
+        # An edge of weight 0.25 takes its turn in every fourth epoch.
+        phases += edges.data
+        due = np.flatnonzero(phases >= 1)
+        phases[due] -= 1
+        _step(places, ends, due, strangers, int(rng.integers(_MOST_STRANGERS)), 1 - epoch / _EPOCHS)
     return places
 
 
@@ -59,17 +63,17 @@ def _limited(move: float) -> float:
 
 
 @kernel
-def _step(places: Doubles, heads: Ints, tails: Ints, strangers: Ints, rate: float) -> None:
+def _step(places: Doubles, ends: Ints, due: Ints, strangers: Ints, at: int, rate: float) -> None:
     """Descend on the cross-entropy between being neighbours and 1 / (1 + squared distance)."""
-    for edge in range(len(heads)):
-        head, tail = heads[edge], tails[edge]
+    for edge in due:
+        head, tail, at = ends[edge, 0], ends[edge, 1], (at + _PUSHES) % _MOST_STRANGERS
         across, up = places[head, 0] - places[tail, 0], places[head, 1] - places[tail, 1]
         pull = 2 * rate / (1 + across * across + up * up)
         x, y = places[head, 0] - pull * across, places[head, 1] - pull * up
         places[tail, 0] += pull * across
         places[tail, 1] += pull * up
         move_x = move_y = 0.0
-        for stranger in strangers[edge]:
+        for stranger in strangers[at : at + _PUSHES]:
             across, up = x - places[stranger, 0], y - places[stranger, 1]
             square = across * across + up * up
             push = 2 * (stranger != head) / ((0.001 + square) * (1 + square))

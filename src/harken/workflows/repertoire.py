@@ -105,7 +105,7 @@ def repertoire(
     event_ids = table["event_id"].to_numpy()
     facts = {"repertoires": [one.as_json(event_ids) for one in found], "resamples": resamples, "set": name}
     closing = {"problems": as_records(problems), "notes": notes, "written": [str(path) for path in written]}
-    table.attrs = {**parameters, **facts, **closing}
+    table.attrs.update((parameters | facts | closing).items())
     return table
 
 
