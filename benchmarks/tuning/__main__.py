@@ -25,10 +25,10 @@ from harken.workflows.ingest import gather_recordings, open_collection
 WEIGHTS = Path(harken.search.__file__).with_name("weights.json")
 
 
-def write_weights(formulas: dict[str, Formula]) -> None:
+def write_weights(formulas: dict[str, Formula], path: Path = WEIGHTS) -> None:
     """One measure to a line, so that the file can be read and compared."""
     text = re.sub(r"\[([^\]]*)\]", lambda row: f"[{' '.join(row[1].split())}]", json.dumps(formulas, indent=1))
-    WEIGHTS.write_text(text + "\n")
+    path.write_text(text + "\n")
 
 
 def main() -> None:

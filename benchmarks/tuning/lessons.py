@@ -14,7 +14,7 @@ from benchmarks.tuning.tasks import GROUP_WEIGHTS, Task
 from harken.jobs.runner import Pool
 from harken.search.events import Events
 from harken.search.examples import Example
-from harken.search.judge import Judge
+from harken.search.judge import Hits, Judge
 from harken.search.ranker import Rankers, probability
 from harken.search.stretches import OpenReader
 
@@ -34,7 +34,7 @@ def _rows(open_reader: OpenReader, rankers: Rankers, task: Task) -> list[Rows]:
     if first is None:
         return []
     rows = []
-    for search, judge, events in _judges(_reviewed(task, *first[1:], rankers), open_reader, rankers):
+    for search, judge, events in _judges(reviewed(task, first[1].hits(first[2], rankers)), open_reader, rankers):
         judge = judge.taught(search.negatives, [events], rankers)
         if judge.lessons is not None:
             log_odds, places = judge.untaught(events, rankers, vouch=True), events.places
@@ -50,9 +50,9 @@ def _judges(task: Task, open_reader: OpenReader, rankers: Rankers) -> Iterator[t
         yield judged(*comparison(open_reader, rankers.glance, search), rankers.likeness)
 
 
-def _reviewed(task: Task, judge: Judge, events: Events, rankers: Rankers) -> Task:
+def reviewed(task: Task, hits: Hits) -> Task:
     """After verdicts on hits from the top, in all the recordings or half; or with only some look-alikes marked."""
-    request, hits = task.request, judge.hits(events, rankers)
+    request = task.request
     rng = np.random.default_rng(zlib.crc32(repr((task.label, request.positives[0].start_s)).encode()))
     recordings = {one.id: one for one in request.recordings}
     half = [number for number in recordings if len(recordings) < 4 or rng.random() < 0.5]

@@ -102,20 +102,20 @@ def draw_tasks(one: Annotated, *, group: str, count: int) -> Iterator[Task]:
 def tuning_tasks(data: Path, generated: Path, recordings_in: Callable[[Path], dict[str, Recording]]) -> Iterator[Task]:
     """`generated` holds what `benchmarks.sets` wrote."""
     for name, count in _REAL_TASKS.items():
-        one = _read_set(name, data / name / "events.csv", recordings_in(data / name / "audio"), data / name / "tasks")
+        one = read_set(name, data / name / "events.csv", recordings_in(data / name / "audio"), data / name / "tasks")
         yield from draw_tasks(one, group=name, count=count)
-        yield from draw_tasks(_in_phrases(one), group="phrases", count=_REAL_PHRASE_TASKS.get(name, 0))
+        yield from draw_tasks(in_phrases(one), group="phrases", count=_REAL_PHRASE_TASKS.get(name, 0))
     # The same birds, against a background that changes every few seconds.
     spliced = build_archive(data / "birds", generated, hours=0.4)
-    one = _read_set("birds", spliced.truth, recordings_in(spliced.folder / "minutes"), data / "birds" / "tasks")
+    one = read_set("birds", spliced.truth, recordings_in(spliced.folder / "minutes"), data / "birds" / "tasks")
     yield from draw_tasks(one, group="spliced", count=50)
     for folder in sorted(generated.glob("generated-*")):
-        one = _read_set(folder.name, folder / "events.csv", recordings_in(folder / "audio"), folder / "tasks")
+        one = read_set(folder.name, folder / "events.csv", recordings_in(folder / "audio"), folder / "tasks")
         yield from draw_tasks(one, group="generated", count=6)
-        yield from draw_tasks(_in_phrases(one), group="phrases", count=2)
+        yield from draw_tasks(in_phrases(one), group="phrases", count=2)
 
 
-def _read_set(name: str, table: Path, recordings: dict[str, Recording], reported: Path) -> Annotated:
+def read_set(name: str, table: Path, recordings: dict[str, Recording], reported: Path) -> Annotated:
     """The labels that have a task in `reported` are kept out of the fit, if the set has any others."""
     events = read_truth(table, recordings)
     labels = sorted(set(events["label"]) - {"Unknown"})
@@ -124,5 +124,5 @@ def _read_set(name: str, table: Path, recordings: dict[str, Recording], reported
     )
 
 
-def _in_phrases(one: Annotated) -> Annotated:
+def in_phrases(one: Annotated) -> Annotated:
     return replace(one, events=pd.concat([_bouts(own) for _, own in one.events.groupby("label")]))

@@ -65,7 +65,7 @@ def test_a_meow_is_trimmed_to_its_sound_and_a_knock_is_left_out():
     clip[8_000:20_000] += 0.3 * np.sin(np.arange(12_000) / 2)
     clip[28_000:28_100] += 0.5 * np.sin(np.arange(100))
 
-    assert len(real._trim(clip)) == pytest.approx(12_000, abs=320)
+    assert len(real.trim(clip)) == pytest.approx(12_000, abs=320)
 
 
 def test_whale_events_follow_the_clicks_through_the_crop(data, tmp_path):

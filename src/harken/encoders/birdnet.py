@@ -59,7 +59,6 @@ class _Spectrogram(NamedTuple):
 class _Model(NamedTuple):
     spectrograms: list[_Spectrogram]
     network: Network
-    class_weights: Floats
 
     def vectors(self, windows: Iterable[Floats]) -> Floats:
         return self.network.run(map(self._picture, windows))[0]
@@ -80,10 +79,6 @@ class Birdnet:
     def facts(self) -> Facts:
         version = f"birdnet 1 {self.digest} {self.limit_hz:g}"
         return Facts(version, _WIDTH, (0, min(_HIGH_HZ, self.limit_hz)), window_s=WINDOW / RATE_HZ)
-
-    @property
-    def class_weights(self) -> Floats:
-        return _model(self.path, self.digest).class_weights
 
     def encode(self, sounds: Sequence[Sound]) -> Floats:
         vectors = _model(self.path, self.digest).vectors
@@ -130,6 +125,4 @@ def _model(path: Path, _digest: str) -> _Model:
         ]
         joined = next(one for one in graph.operators("CONCATENATION") if graph.size(one.outputs[0]) >= 2 * _N_MELS)
         network = graph.cut(joined.outputs[0], (1, _N_MELS, _N_FRAMES, 2), [vector[-1].outputs[0]])
-        class_weights = graph.constant(products[2].inputs[1])
-        expect(class_weights.shape[1] == _WIDTH)
-        return _Model(spectrograms, network, class_weights.copy())
+        return _Model(spectrograms, network)

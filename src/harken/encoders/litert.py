@@ -20,7 +20,7 @@ from harken.encoders.weights import require
 
 _MARK = b"TFL3"
 _MOST_BYTES = 1 << 30
-_TYPES = {0: "<f4", 1: "<f2", 9: "i1"}
+_FLOAT_TYPES = {0: "<f4", 1: "<f2"}
 _INT32 = 2
 
 
@@ -57,10 +57,8 @@ class Graph:
     def constant(self, number: int) -> Floats:
         sources = {int(one.outputs[0]): int(one.inputs[0]) for one in self.operators("DEQUANTIZE")}
         tensor = self._main.tensors[sources.get(number, number)]
-        values = np.frombuffer(self._model.buffers[tensor.buffer].data, _TYPES[tensor.type]).reshape(tensor.shape)
-        if values.dtype != np.int8:
-            return values.astype(np.float32, copy=False)
-        return np.asarray((values.T * tensor.quantization.scale).T, np.float32)  # Weights have no offset.
+        values = np.frombuffer(self._model.buffers[tensor.buffer].data, _FLOAT_TYPES[tensor.type])
+        return values.reshape(tensor.shape).astype(np.float32)
 
     def cut(self, start: int, shape: Sequence[int], ends: Sequence[int]) -> "Network":
         """The part that leads from `start`, which is given that `shape`, to the `ends`."""

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -32,12 +31,6 @@ _WINDOWS_AT_ONCE = 16
 _ADVICE = f"YAMNet is at https://huggingface.co/{REPOSITORY}/resolve/main/{FILE}"
 
 
-class _Model(NamedTuple):
-    network: Network
-    """From a log-mel patch to its vector and its scores."""
-    class_weights: Floats
-
-
 @dataclass(frozen=True, slots=True)
 class Yamnet:
     path: Path
@@ -60,13 +53,9 @@ class Yamnet:
             raise InputError(f"{self.path} lacks the names of its {N_CLASSES} classes. {_ADVICE}") from error
         return names
 
-    @property
-    def class_weights(self) -> Floats:
-        return _model(self.path, self.digest).class_weights
-
     def encode(self, sounds: Sequence[Sound]) -> Floats:
         def vectors(windows: Floats) -> Floats:
-            return _model(self.path, self.digest).network.run(map(_log_mels, windows))[0]
+            return _network(self.path, self.digest).run(map(_log_mels, windows))[0]
 
         means = pooled_windows(sounds, vectors, rate_hz=RATE_HZ, limit_hz=self.limit_hz, window=WINDOW, batch=16)
         return means.reshape(len(sounds), 1, _WIDTH)
@@ -82,26 +71,26 @@ class Yamnet:
         return self._run(samples, np.arange(0, max(len(samples) - WINDOW, 0) + HOP, HOP) // _FRAME_HOP)[1]
 
     def _run(self, samples: Floats, first_frames: Ints) -> list[Floats]:
-        return _model(self.path, self.digest).network.run(_patches(samples, first_frames))
+        return _network(self.path, self.digest).run(_patches(samples, first_frames))
 
 
 def load(argument: str = "", /, *, rate_hz: int = RATE_HZ) -> Yamnet:
     check_installed("ai_edge_litert", "models")
     path = named_file(argument, VARIABLE) or fetch(REPOSITORY, FILE)
     encoder = Yamnet(path, digest(path), min(rate_hz, RATE_HZ) / 2)
-    _model(path, encoder.digest)
+    _network(path, encoder.digest)
     return encoder
 
 
 @lru_cache(maxsize=2)
-def _model(path: Path, _digest: str) -> _Model:
+def _network(path: Path, _digest: str) -> Network:
+    """From a log-mel patch to its vector and its scores."""
     with opened(path, name="YAMNet", advice=_ADVICE) as graph:
         (logarithm,), (logistic,) = graph.operators("LOG"), graph.operators("LOGISTIC")
         patch, vector, scores = (one.outputs[0] for one in (logarithm, graph.operators("MEAN")[-1], logistic))
         sizes = list(map(graph.size, (graph.input, patch, vector, scores)))
         expect(sizes == [WINDOW, _N_FRAMES * _N_MELS, _WIDTH, N_CLASSES])
-        weights = graph.constant(graph.operators("FULLY_CONNECTED")[-1].inputs[1])
-        return _Model(graph.cut(patch, (_N_FRAMES, _N_MELS), [vector, scores]), weights)
+        return graph.cut(patch, (_N_FRAMES, _N_MELS), [vector, scores])
 
 
 def _patches(samples: Floats, first_frames: Ints) -> Iterator[Floats]:

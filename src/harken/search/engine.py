@@ -48,6 +48,9 @@ class Found:
     grids: list[Grid]
     unsearched: list[Recording]
     problems: list[Problem]
+    notes: tuple[str, ...] = ()
+    encoders: tuple[str, ...] = ()
+    """The versions of those that were used."""
 
 
 class Sweep(NamedTuple):

@@ -81,12 +81,15 @@ class Judge:
         log_odds = self.untaught(events, rankers, vouch=vouch)
         if self.lessons is not None:
             log_odds = taught_log_odds(self.after_lessons(events, log_odds), rankers.lessons)
-        scores = probability(log_odds.astype(float) - _CUT_LOG_ODDS)
-        return as_hits(self.query, events.places, events.strong, scores)[~events.is_example]
+        return as_hits(self.query, events.places, events.strong, scores_of(log_odds))[~events.is_example]
 
     def _marks(self, events: Events) -> Marks:
         frames = np.clip(events.places["stop"] - events.places["start"], *self.query.passages or (0, np.inf))
         return Marks(events.overall, np.log(frames, dtype=np.float32))
+
+
+def scores_of(log_odds: Floats) -> Floats:
+    return probability(log_odds.astype(float) - _CUT_LOG_ODDS)
 
 
 def log_odds_of(scores: Doubles) -> Floats:

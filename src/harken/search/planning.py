@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from harken.core.arrays import Floats
+from harken.core.arrays import Doubles, Floats
 from harken.core.errors import InputError
 from harken.core.recordings import Recording
 from harken.search.batches import lots
@@ -66,6 +66,14 @@ def plan_search(reader: LevelReader, examples: Sequence[Example], recordings: Se
         for group in by_grid.values()
     ]
     return Plan(dict(shared), _voices(examples, spectra), too_low)
+
+
+def spectrum_of(reader: LevelReader, examples: Sequence[Example], *, rate_hz: int) -> tuple[Doubles, Floats]:
+    """The centres of some bands, and each one's share of what the examples add to their surroundings."""
+    examples = [trimmed(reader, example) for example in examples]
+    survey = choose_grid(durations_s(examples), rate_hz=rate_hz)
+    powers, edges_hz = (own_spectra(reader, examples, survey) ** 2).sum(axis=0), np.array(survey.bands.edges_hz)
+    return (edges_hz[:-1] + edges_hz[1:]) / 2, powers / (powers.sum() + np.float32(1e-9))
 
 
 def _voices(examples: Sequence[Example], spectra: Floats) -> list[list[Example]]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -37,6 +37,7 @@ def find(
     label: str | Sequence[str] | None = None,
     top: int | None = None,
     method: str | Sequence[str] | None = None,
+    encoder: str | None = None,
     settings: Given | Sequence[Given] | None = None,
     out: PathName | None = None,
     format: str | None = None,
@@ -50,6 +51,7 @@ def find(
     `examples` are tables of events, DataFrames, clips or folders of clips. Each label in them is searched for with
     the others as negatives, unless `label` picks some. The hits are those that score 0.5 or more, or the best `top`.
     Stored verdicts on the label are examples too. With no `examples`, so are its other events that people have marked.
+    An `encoder`, such as birdnet or yamnet, says what each candidate sounds like, and the ranking takes that in.
     `note` makes a sentence for the top of the report from the hits.
     `.attrs` has `problems`, `notes`, `recordings`, `hours`, `set` and `written`.
     """
@@ -57,7 +59,7 @@ def find(
         raise InputError(f"The number of hits to keep must be 1 or more, not {top}.")
     check_seed(seed)
     check_event_outputs(out, format, report, [])
-    methods = choose_methods(method, settings)
+    methods = choose_methods(method, settings, encoder)
     sources, asked = read_sources(listed(examples)), [as_text(name) for name in listed(label)]
     with open_workspace(audio, purpose="listen", **options) as workspace:
         workspace.save_sheets()
@@ -74,7 +76,7 @@ def find(
         searched, problems = _account(workspace, scope.recordings, found)
         ranked = _ranked(found, given, searched, scope)
         count = top or int((ranked.table["score"] >= CUT).sum())
-        run = _run(workspace, given, methods, top=top, seed=seed)
+        run = _run(workspace, given, methods, found, top=top, seed=seed)
         name, hits = _save(workspace, ranked, count, run=run, covered=scope.covered(found))
     durations_s = {recording.name: recording.header.duration_s for recording in searched}
     written = [] if out is None else write_events(hits, Path(out), format=format, durations_s=durations_s)
@@ -95,7 +97,7 @@ def find(
         written.append(Path(report))
     hits.attrs = {
         "problems": as_records(problems),
-        "notes": scope.notes,
+        "notes": [*scope.notes, *dict.fromkeys(note for result in found.values() for note in result.notes)],
         "recordings": len(searched),
         "hours": scope.hours_in(searched),
         "set": name,
@@ -124,11 +126,19 @@ def _save(
     return saved.name, event_table(Events(ranked.catalogue, numbered, ranked.fields.iloc[:count]))
 
 
-def _run(workspace: Workspace, given: Examples, methods: Methods, *, top: int | None, seed: int) -> Run:
+def _run(
+    workspace: Workspace, given: Examples, methods: Methods, found: dict[str, Found], *, top: int | None, seed: int
+) -> Run:
     audio, where = [str(canonical_path(root)) for root in workspace.roots], list(map(str, workspace.conditions))
     inputs = {"audio": audio, "examples": _as_shown(given).to_dict("records")}
-    parameters = {"labels": given.labels, "top": top, "where": where, "methods": methods.as_json()}
+    parameters: dict[str, Any] = {"labels": given.labels, "top": top, "where": where, "methods": methods.as_json()}
+    if methods.encoder:
+        parameters |= {"encoder": methods.encoder, "encoder_versions": _encoder_versions(found)}
     return Run("find", json.dumps([sorted(audio), sorted(where)]), inputs, parameters, seed, __version__)
+
+
+def _encoder_versions(found: dict[str, Found]) -> list[str]:
+    return sorted({version for result in found.values() for version in result.encoders})
 
 
 def _account(
@@ -182,6 +192,8 @@ def _as_shown(given: Examples) -> pd.DataFrame:
 
 def _settings(found: dict[str, Found], *, top: int | None, seed: int) -> dict[str, str]:
     settings = {"Hits kept": f"the best {top:,}" if top else f"those that score {CUT} or more"}
+    if versions := _encoder_versions(found):
+        settings["Version of the encoder"] = "; ".join(versions)
     for label, result in ((label, result) for label, result in found.items() if result.grids):
         settings[f"Resolution for {label}"] = "; ".join(
             f"{len(grid.bands)} bands up to {grid.bands.edges_hz[-1]:,.0f} Hz, {1000 / grid.clock_hz:g} ms frames"

@@ -25,7 +25,7 @@ from harken.store.cache import Cache, Shelf
 from harken.workflows.forecast import lend_index
 from harken.workflows.indexing import LevelReader
 from harken.workflows.searching import PoolWorkers, search_labels
-from harken.workflows.settings import IBL, Given, Method, Methods, choose_methods
+from harken.workflows.settings import IBL, PLAIN, Given, Method, Methods, choose_methods
 
 __all__ = ["Given", "Methods", "choose_methods", "run_methods"]
 
@@ -33,7 +33,14 @@ _FIRST_DEPTH, _MOST_DEPTH = 1_000, 1_000_000
 
 
 def run_methods(methods: Methods, requests: Mapping[str, Request], *, cache: Cache, pool: Pool) -> dict[str, Found]:
-    results = [run_method(method, requests, cache=cache, pool=pool) for method in methods.members]
+    def run(method: Method) -> dict[str, Found]:
+        if methods.encoder is None or method != PLAIN:
+            return run_method(method, requests, cache=cache, pool=pool)
+        from harken.workflows.rescoring import search_with_encoder
+
+        return search_with_encoder(methods.encoder, requests, cache=cache, pool=pool)
+
+    results = [run(method) for method in methods.members]
     if len(results) == 1:
         return results[0]
     return {label: vote([found[label] for found in results], request) for label, request in requests.items()}

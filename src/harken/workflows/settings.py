@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from harken.core.errors import InputError
 from harken.core.output import PathName
 from harken.core.words import some
+from harken.encoders.registry import full_name
 from harken.search.ibl.settings import Cut, IblSettings, LikenessSettings, checked
 from harken.workflows.workspace import listed
 
@@ -31,11 +32,16 @@ class Method(NamedTuple):
         return {"method": self.name, **self.given}
 
 
+PLAIN = Method(LIKENESS, {})
+
+
 @dataclass(frozen=True, slots=True)
 class Methods:
     members: list[Method]
     paths: list[Path]
     """The settings files."""
+    encoder: str | None = None
+    """It joins the default method."""
 
     @property
     def names(self) -> list[str]:
@@ -46,6 +52,7 @@ class Methods:
 
     def describe(self) -> dict[str, str]:
         described = {"Method": f"a vote of {' and '.join(self.names)}" if len(self.members) > 1 else self.names[0]}
+        described |= {"Encoder": self.encoder} if self.encoder else {}
         for number, (name, given) in enumerate(self.members, start=1):
             if given:
                 title = f"Settings of {name}" + f" ({number})" * (self.names.count(name) > 1)
@@ -53,7 +60,9 @@ class Methods:
         return described
 
 
-def choose_methods(method: str | Sequence[str] | None, settings: Given | Sequence[Given] | None) -> Methods:
+def choose_methods(
+    method: str | Sequence[str] | None, settings: Given | Sequence[Given] | None, encoder: str | None = None
+) -> Methods:
     """Settings name their method, so `method` is needed only for one that has none."""
     names = list(dict.fromkeys(map(method_named, listed(method))))
     paths = [Path(one) for one in listed(settings) if not isinstance(one, Mapping) and not _is_arlo(one)]
@@ -61,7 +70,19 @@ def choose_methods(method: str | Sequence[str] | None, settings: Given | Sequenc
     members += [Method(name, {}) for name in names if name not in [one.name for one in members]]
     if len(members) > _MOST_METHODS:
         raise InputError(f"Up to {_MOST_METHODS} methods can vote, not {len(members)}.")
-    return Methods(sorted(members, key=lambda one: one.name != LIKENESS) or [Method(LIKENESS, {})], paths)
+    members = sorted(members, key=lambda one: one.name != LIKENESS) or [PLAIN]
+    if encoder is not None and PLAIN not in members:
+        raise InputError(
+            f"An encoder joins the method {LIKENESS}, with no settings, since tuned ones suit only its own scores. "
+            "Leave out --method and --settings" + f", or add --method {LIKENESS} for a vote." * (members[0].name == IBL)
+        )
+    return Methods(members, paths, None if encoder is None else _encoder_named(encoder))
+
+
+def _encoder_named(name: str) -> str:
+    if name.lower().startswith(("columns:", "vectors:")):
+        raise InputError("A search needs an encoder that listens to audio. Given vectors describe only known events.")
+    return full_name(name)
 
 
 def method_named(name: object) -> str:

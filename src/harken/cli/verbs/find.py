@@ -36,6 +36,7 @@ def add_options(verb: ArgumentParser) -> None:
         help="keep the best N hits (default: those that score 0.5 or more)",
     )
     add("--method", action="append", choices=shared.METHODS, help="default: likeness; several vote")
+    add("--encoder", metavar="NAME", help="also ask an encoder, such as birdnet or yamnet, what each candidate is")
     add("--settings", action="append", metavar="FILE", help="what harken tune saved, or arlo; repeatable")
     add("--out", type=shared.path, metavar="FILE", help="write the hits; the extension picks the format")
     add("--format", help=f"{shared.FORMATS}, where the extension leaves it open")

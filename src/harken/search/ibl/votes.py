@@ -38,6 +38,8 @@ def vote(results: Sequence[Found], request: Request) -> Found:
         [grid for found in results for grid in found.grids],
         [one for one in results[0].unsearched if one.id in left_out],
         [problem for found in results for problem in found.problems],
+        tuple(note for found in results for note in found.notes),
+        tuple(version for found in results for version in found.encoders),
     )
 
 
