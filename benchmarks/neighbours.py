@@ -1,5 +1,6 @@
 """Nearest neighbours and K-means, against scikit-learn."""
 
+import time
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from harken.core.arrays import Floats
 from harken.encoders.registry import DEFAULT, load_encoder
 from harken.features.kmeans import kmeans
 from harken.features.neighbours import Metric, nearest
+from harken.features.sketches import Sketch
 from harken.jobs.local import usable_cores
 
 METRICS = ("l2", "l1", "cosine")
@@ -26,8 +28,8 @@ def run(data: Path, work: Path) -> None:
             references, queries = rng.random((1_000_000, width), np.float32), rng.random((500, width), np.float32)
             rows += [_searches(queries, references, metric) for metric in METRICS]
         note = (
-            "Exact, on random values, with nothing prepared. One query is among a million rows. 500 queries are for "
-            "the 5 nearest of 20,000 rows, on one core. scikit-learn's search is its brute-force one."
+            "Exact, on random values; only the sketch is prepared. One query is among a million rows. "
+            "500 queries are for the 5 nearest of 20,000 rows, on one core. scikit-learn's search is by brute force."
         )
         print_table("Nearest neighbours", note, rows)
         vectors = (rng.normal(size=(300, 64))[rng.integers(300, size=100_000)] + rng.normal(size=(100_000, 64))).astype(
@@ -38,16 +40,22 @@ def run(data: Path, work: Path) -> None:
 
 
 def _searches(queries: Floats, references: Floats, metric: Metric) -> dict[str, object]:
-    peer = NearestNeighbors(n_neighbors=5, algorithm="brute", metric=metric).fit(references[:20_000])
+    # scikit-learn takes its fast path for "euclidean", and not for "l2".
+    peer = NearestNeighbors(n_neighbors=5, algorithm="brute", metric={"l2": "euclidean"}.get(metric, metric))
+    peer.fit(references[:20_000])
     one, cores = partial(nearest, queries[:1], references, metric=metric), usable_cores()
+    start_s = time.perf_counter()
+    sketch = Sketch(references, metric)
+    prepared = {"Making the sketch (s)": f"{time.perf_counter() - start_s:.1f}"}
     calls = {
+        "One query, sketch, 1 core (ms)": partial(sketch.nearest, queries[0]),
         "One query, 1 core (ms)": one,
         f"One query, {cores} threads (ms)": partial(one, threads=cores),
         "500 queries (ms)": partial(nearest, queries, references[:20_000], 5, metric=metric),
         "scikit-learn, 500 queries (ms)": partial(peer.kneighbors, queries),
     }
     times = {name: f"{1000 * time_s:,.0f}" for name, time_s in best_times_s(calls, repeats=3).items()}
-    return {"Metric": metric, "Columns": references.shape[1], **times}
+    return {"Metric": metric, "Columns": references.shape[1], **prepared, **times}
 
 
 def _kmeans(vectors: Floats, count: int) -> dict[str, object]:

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from harken.features.neighbours import nearest, nearest_others
+from harken.features.sketches import Sketch
 
 SCIPY_NAMES = {"l2": "euclidean", "l1": "cityblock", "cosine": "cosine"}
 
@@ -27,6 +28,20 @@ def test_neighbours_are_those_of_scipys_distances(metric, n_queries, n_reference
     np.testing.assert_allclose(distances, np.sort(truth)[:, :count], rtol=1e-5, atol=1e-6)
     np.testing.assert_allclose(np.take_along_axis(truth, indices, 1), distances, rtol=1e-5, atol=1e-6)
     assert (np.diff(np.sort(indices)) > 0).all()
+
+
+@pytest.mark.parametrize("metric", SCIPY_NAMES)
+@given(n_references=st.sampled_from([1, 7, 600, 21_000]), width=st.sampled_from([2, 16, 35]), count=st.integers(1, 9))
+def test_a_sketch_gives_what_a_full_scan_does_though_outliers_make_it_coarse(metric, n_references, width, count):
+    rng = np.random.default_rng([n_references, width, count])
+    references = rng.standard_t(1.5, (n_references, width)).astype(np.float32)
+    references[3::50], references[:, 0] = 0, references[:, 0] * (width == 2)
+    sketch = Sketch(references, metric)
+
+    for query in (rng.normal(size=width), references[-1], np.zeros(width)):
+        indices, distances = nearest([query], references, count, metric=metric)
+
+        np.testing.assert_equal(sketch.nearest(query, count), (indices[0], distances[0]))
 
 
 def test_small_distances_far_from_the_origin_are_not_lost_to_rounding():

@@ -1,7 +1,7 @@
 """Exact nearest neighbours.
 
 There is no index. In tens of dimensions and more, trees prune almost nothing, while a scan of one query runs at the
-speed of memory and a scan of many at the speed of arithmetic.
+speed of memory and a scan of many at the speed of arithmetic. sketches.py is for many queries that come singly.
 """
 
 from concurrent.futures import ThreadPoolExecutor
@@ -20,6 +20,8 @@ _L2, _L1, _COSINE = range(3)
 _TILE = 2 * LANES
 """Queries that are compared side by side."""
 _FEWEST_TILED = 5
+_STREAMS = 4
+"""Places in the references that a few queries read by turns, since one stream leaves the memory idle at times."""
 _CACHED_FLOATS = 65_536
 """References are taken in blocks that stay in a core's cache while every query passes over them."""
 
@@ -38,7 +40,7 @@ def nearest(
         raise ValueError(f"Rows of shape {asked.shape} cannot be compared with rows of shape {known.shape}.")
     kind, count = get_args(Metric).index(metric), min(count, len(known))
     if kind == _COSINE:
-        asked = asked * _inverse_lengths(asked)[:, None]
+        asked = asked * inverse_lengths(asked)[:, None]
     if threads > 1 and count:
         indices, distances = _search_in_parts(asked, known, count, kind, threads)
     else:
@@ -74,7 +76,7 @@ def _search(queries: Floats, references: Floats, count: int, kind: int) -> tuple
         _scan_singly(queries, references, kind, indices, distances)
         return indices, distances
     step = max(_CACHED_FLOATS // max(width, 1), 4)
-    scales = _inverse_lengths(references) if kind == _COSINE else np.ones(0, np.float32)
+    scales = inverse_lengths(references) if kind == _COSINE else np.ones(0, np.float32)
     for first in range(0, n_queries, 32 * _TILE):
         own = slice(first, first + 32 * _TILE)
         tiles = np.pad(queries[own], ((0, -len(queries[own]) % _TILE), (0, 0)))
@@ -83,7 +85,7 @@ def _search(queries: Floats, references: Floats, count: int, kind: int) -> tuple
     return indices, distances
 
 
-def _inverse_lengths(rows: Floats) -> Floats:
+def inverse_lengths(rows: Floats) -> Floats:
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
     inverses: Floats = np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)
     return inverses
@@ -101,7 +103,7 @@ def _added(kind: int, so_far: Lanes, a: Lanes, b: Lanes) -> Lanes:
 @inner
 def _keep(indices: Ints, distances: Floats, query: int, index: int, distance: float) -> None:
     place = distances.shape[1] - 1
-    while place and distances[query, place - 1] > distance:
+    while place and (distance, index) < (distances[query, place - 1], indices[query, place - 1]):
         indices[query, place], distances[query, place] = indices[query, place - 1], distances[query, place - 1]
         place -= 1
     indices[query, place], distances[query, place] = index, distance
@@ -126,11 +128,13 @@ def _distance(kind: int, queries: Floats, query: int, references: Floats, row: i
 
 @kernel
 def _scan_singly(queries: Floats, references: Floats, kind: int, indices: Ints, distances: Floats) -> None:
-    for row in range(len(references)):
-        for query in range(len(queries)):
-            distance = _distance(kind, queries, query, references, row)
-            if distance < distances[query, distances.shape[1] - 1]:
-                _keep(indices, distances, query, row, distance)
+    stride, last = -(-len(references) // _STREAMS), distances.shape[1] - 1
+    for first in range(stride):
+        for row in range(first, len(references), stride):
+            for query in range(len(queries)):
+                distance = _distance(kind, queries, query, references, row)
+                if (distance, row) < (distances[query, last], indices[query, last]):
+                    _keep(indices, distances, query, row, distance)
 
 
 @inner

@@ -5,7 +5,7 @@ from scipy.special import bdtr
 
 from harken.core.arrays import Doubles, Floats
 
-DEPTH = 0.6
+DEPTH = 0.4
 """A valley counts where the density is shown to be under this share of the lower of the peaks beside it."""
 _RIDGE = 1.0
 _MOST_EDGES = 32
