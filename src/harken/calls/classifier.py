@@ -27,6 +27,8 @@ class Recipe:
     """Of each method's scores in the log odds."""
     calibration: tuple[float, float] = (1, 0)
     """The slope and offset that turn the log odds of the likeliest class into those of its being right."""
+    most_confidence: float = 0.5
+    """No more than the number of calls that it was tried on can show."""
     limits: tuple[float, float] = (np.inf, np.inf)
     """Past either of `Fitted.strangeness`, a call is a stranger's."""
 
@@ -83,13 +85,8 @@ class Fitted:
         odds = np.sum([weight * self.scores(name, new) for name, weight in recipe.weights.items()], axis=0)
         strangeness, evidence, similarities = self.strangeness(new)
         is_stranger = np.asarray((strangeness > recipe.limits).any(axis=1))
-        return Opinions(
-            self.seen[odds.argmax(axis=1)],
-            expit(np.polyval(recipe.calibration, top_odds(odds))),
-            is_stranger,
-            evidence,
-            similarities,
-        )
+        confidences = np.minimum(expit(np.polyval(recipe.calibration, top_odds(odds))), recipe.most_confidence)
+        return Opinions(self.seen[odds.argmax(axis=1)], confidences, is_stranger, evidence, similarities)
 
 
 def top_odds(odds: Floats) -> Floats:

@@ -80,7 +80,7 @@ def _learn_svm(view: View, known: Points, classes: Ints) -> Arrays:
 
 
 def _svm_scores(view: View, learned: Arrays, known: Points, classes: Ints, new: Points) -> Floats:
-    """A machine for each pair of classes. A class scores the log of the chance that it wins all of its pairs."""
+    """A machine for each pair of classes. A class scores its worst margin, so one that wins all its pairs comes first."""
     count, supports, points = int(classes.max()) + 1, getattr(known, view)[learned["rows"]], getattr(new, view)
     owners, (firsts, seconds) = classes[learned["rows"]], np.triu_indices(count, 1)
     step, scores = max(_VALUES_AT_ONCE // max(count**2, len(supports)), 1), []
@@ -90,7 +90,7 @@ def _svm_scores(view: View, learned: Arrays, known: Points, classes: Ints, new: 
         margins = np.full((len(kernel), count, count), np.inf)
         margins[:, firsts, seconds] = sums[:, firsts, seconds - 1] + sums[:, seconds, firsts] + learned["offsets"]
         margins[:, seconds, firsts] = -margins[:, firsts, seconds]
-        scores.append(-np.logaddexp(0, -4 * margins).sum(axis=2))
+        scores.append(margins.min(axis=2))
     return np.concatenate(scores, dtype=np.float32)
 
 

@@ -50,7 +50,9 @@ def choose_recipe(
         methods, trial = np.array(methods)[kept].tolist(), trial._replace(scores=trial.scores[kept])
         weights, _ = _blend(trial)
     named = dict(zip(methods, weights.tolist(), strict=True))
-    return Recipe(layer, named, _calibration(trial, weights), _limits(trial.strangeness))
+    return Recipe(
+        layer, named, _calibration(trial, weights), 1 - 1 / (len(trial.classes) + 2), _limits(trial.strangeness)
+    )
 
 
 def _sample(classes: Ints, rng: np.random.Generator) -> Ints:
@@ -85,7 +87,9 @@ def _trial(vectors: Floats, classes: Ints, folds: Ints, methods: Sequence[str]) 
 
 
 def _spreads(trial: _Trial) -> Doubles:
-    return np.asarray(np.sqrt((trial.scores**2).sum(axis=(1, 2)) / max(trial.is_seen.sum(), 1)) + 1e-9, np.float64)
+    """With a least one, or scores that happened not to vary would get weights without bound."""
+    spreads = np.sqrt((trial.scores**2).sum(axis=(1, 2)) / max(trial.is_seen.sum(), 1))
+    return np.asarray(np.maximum(spreads, 1 / (1 + len(trial.classes))), np.float64)
 
 
 def _blend(trial: _Trial) -> tuple[Doubles, float]:

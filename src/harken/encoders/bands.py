@@ -27,7 +27,8 @@ class Bands:
 
     @property
     def facts(self) -> Facts:
-        version = f"bands 2 {self.low_hz} {self.high_hz} {self.usual_s}"
+        # Saved models name this. Once it is released, other values need another encoder, not another number.
+        version = f"bands 6 {self.low_hz} {self.high_hz} {self.usual_s}"
         return Facts(version, WIDTH, (self.low_hz, self.high_hz), context=_CONTEXT)
 
     def encode(self, sounds: Sequence[Sound]) -> Floats:

@@ -13,12 +13,15 @@ from harken.features.montage import montage
 from harken.features.ragged import Ragged
 
 N_BANDS, _N_WIDE = 64, 8
-_FRAMES_PER_EVENT = 96
+_FEWEST_FRAMES, _MOST_FRAMES = 10, 96
+"""In an event of the usual length."""
 _GUARD_PERIODS = 1.5
 _FRAMES_AT_ONCE = 2048
 _DEPTH_DB, _CLEAN_DEPTH_DB = 70, 40
 _N_SLICES, _N_PARTS, _N_REGIONS, _N_SCALES, _N_PACES = 6, 4, 8, 3, 6
 _SHAPE_TERMS, _MEAN_TERMS, _PEAK_TERMS, _N_POOLS = 20, 32, 24, 16
+_RIPPLE_DENSITIES, _N_RIPPLE_PLACES, _N_QUARTERS = np.array([0.04, 0.08, 0.16, 0.32]), 16, 4
+"""Cycles per band."""
 
 PARTS = {
     "shape": (_N_SLICES * _SHAPE_TERMS, 1.0),
@@ -26,6 +29,7 @@ PARTS = {
     "swell": (_N_SLICES, 1.0),
     "spectrum": (_MEAN_TERMS + _PEAK_TERMS + _N_POOLS, 0.8),
     "texture": (_N_SCALES * 4 * (_N_REGIONS + _N_PARTS), 1.0),
+    "ripples": ((len(_RIPPLE_DENSITIES) * (1 + 2 * _N_SCALES)) * _N_QUARTERS, 0.05),
     "roughness": (_N_PACES * (_N_WIDE // 2 + 3), 0.05),
 }
 """Each part's columns, and its weight in a distance."""
@@ -45,13 +49,22 @@ _SLOPE = (_ABOVE - _BELOW) / 2
 _COSINES = np.cos(np.pi * np.outer(np.arange(N_BANDS) + 0.5, np.arange(_MEAN_TERMS)) / N_BANDS, dtype=np.float32)
 _COSINES /= np.linalg.norm(_COSINES, axis=0)
 _POOLS, _REGIONS, _PAIRS = _pooling(N_BANDS, _N_POOLS), _pooling(N_BANDS, _N_REGIONS), _pooling(_N_WIDE, _N_WIDE // 2)
+_LAGS = np.arange(N_BANDS)[:, None, None] + 0.5 - (np.arange(_N_RIPPLE_PLACES) + 0.5) * N_BANDS / _N_RIPPLE_PLACES
+_WINDOWS = np.exp(-0.5 * (2.2 * _RIPPLE_DENSITIES[:, None] * _LAGS) ** 2)
+_WINDOWS /= _WINDOWS.sum(axis=0)
+_WAVES = _WINDOWS * np.exp(2j * np.pi * _RIPPLE_DENSITIES[:, None] * _LAGS)
+_GABORS = (_WAVES - _WINDOWS * _WAVES.sum(axis=0)).reshape(N_BANDS, -1).astype(np.complex64).view(np.float32)
+_QUARTERS = _pooling(len(_RIPPLE_DENSITIES) * _N_RIPPLE_PLACES, len(_RIPPLE_DENSITIES) * _N_QUARTERS)
 
 
 def portraits(sounds: Sequence[Sound], *, low_hz: float, high_hz: float, usual_s: float) -> Floats:
     """Of sounds that share a sample rate. `usual_s`, the length of a typical event, sets the pace of the frames."""
     rate_hz, span_hz = sounds[0].rate_hz, high_hz - low_hz
-    narrow, wide = (BandMap.perceptual(low_hz, high_hz, count, knee_hz=high_hz / 4) for count in (N_BANDS, _N_WIDE))
-    clock_hz = min(_FRAMES_PER_EVENT / usual_s, 1.5 * span_hz / N_BANDS)  # A band's power changes no faster.
+    # Bands too narrow for so short an event would smear it away, so fewer are then stretched over the same columns.
+    n_bands = int(np.clip(3 * math.sqrt(usual_s * span_hz), _N_WIDE, N_BANDS))
+    narrow, wide = (BandMap.perceptual(low_hz, high_hz, count, knee_hz=high_hz / 4) for count in (n_bands, _N_WIDE))
+    # A band's power changes no faster than it is wide.
+    clock_hz = float(np.clip(1.5 * span_hz / n_bands, _FEWEST_FRAMES / usual_s, _MOST_FRAMES / usual_s))
     hop, n_ticks = max(round(rate_hz / clock_hz), 1), max(round(span_hz / _N_WIDE / clock_hz), 1)
     laid = montage(sounds, hop=hop, guard=math.ceil(_GUARD_PERIODS * rate_hz / narrow.widths_hz.min()))
     power, fast = (
@@ -60,6 +73,12 @@ def portraits(sounds: Sequence[Sound], *, low_hz: float, high_hz: float, usual_s
     )
     # Steady noise exceeds its own quiet moments by more in a narrow band.
     margins = np.exp(3.3 / (1 + (narrow.widths_hz * 10 / clock_hz) ** 2) ** 0.25).astype(np.float32)
+    if n_bands < N_BANDS:
+        stretch = np.array(
+            [np.interp(np.linspace(0, n_bands - 1, N_BANDS), range(n_bands), one) for one in np.eye(n_bands)],
+            np.float32,
+        )
+        power, margins = power @ stretch, margins @ stretch
     durations_s = np.array([one.duration_s for one in sounds], np.float32)
     batches = np.split(np.arange(len(sounds)), np.flatnonzero(np.diff(laid.frames[:, 0] // _FRAMES_AT_ONCE)) + 1)
     parts = [_portray(power, fast, n_ticks, laid.frames[rows], durations_s[rows], margins) for rows in batches]
@@ -83,6 +102,7 @@ def _portray(power: Floats, fast: Floats, n_ticks: int, frames: Ints, durations_
         own.peaks(levels) @ _COSINES[:, :_PEAK_TERMS],
         spectrum @ _POOLS,
         *_texture(own, levels, shares),
+        *_ripples(own, levels, shares),
         *_roughness(
             ticks, _levels(ticks, fast[ticks.rows_from(starts * n_ticks)], _DEPTH_DB), shares.repeat(n_ticks, 0)
         ),
@@ -127,6 +147,24 @@ def _texture(rows: Ragged, levels: Floats, shares: Floats) -> Iterator[Floats]:
     for table in (means[:, 0], np.moveaxis(means[:, 1:].mean(axis=-1), 1, -1)):
         yield table[:, :, :3]
         yield table[:, :, 3] / (table[:, :, 4] + 1e-4)
+
+
+def _ripples(rows: Ragged, levels: Floats, weights: Floats) -> Iterator[Floats]:
+    """The strength of the spectrum's ripples, such as harmonics: rising and falling at each pace, then steady."""
+
+    def strength(waves: Floats) -> Floats:
+        sizes = np.abs(waves.view(np.complex64)) @ _QUARTERS
+        return np.asarray(np.log(rows.sums(sizes * rows.shares(weights)) + 1e-3))
+
+    waves = levels @ _GABORS
+    for _ in range(_N_SCALES):
+        smooth, steps = rows.smoothed(waves), rows.changes(waves)
+        steps[:-1] += steps[1:].copy()
+        even, odd = waves - smooth, (steps.view(np.complex64) * 0.25j).view(np.float32)
+        yield from (strength(even + odd), strength(even - odd))
+        rows, kept = rows.halved()
+        waves, weights = smooth[kept], weights[kept]
+    yield strength(waves)
 
 
 def _roughness(rows: Ragged, levels: Floats, weights: Floats) -> Iterator[Floats]:

@@ -52,4 +52,7 @@ def write_vectors(path: Path, arrays: Mapping[str, Any]) -> None:
         if path.suffix.lower() == ".npy":
             np.save(file, arrays[VECTORS])
         else:
-            np.savez(file, **arrays)
+            with zipfile.ZipFile(file, "w") as archive:  # np.savez cannot name an array "file".
+                for name, array in arrays.items():
+                    with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                        np.save(member, array)

@@ -168,4 +168,4 @@ def _sample(places: Places) -> Places:
     order = np.lexsort((places["start_sample"], lengths))
     order = order[(lengths[order] > 0) & (lengths[order] <= MOST_EVENT_SAMPLES)]
     count = min(_SAMPLED_EVENTS, len(order), MOST_EVENT_SAMPLES * len(order) // max(int(lengths[order].sum()), 1))
-    return places.take(order[(2 * np.arange(count) + 1) * len(order) // max(2 * count, 1)])
+    return np.asarray(places[order[(2 * np.arange(count) + 1) * len(order) // max(2 * count, 1)]])

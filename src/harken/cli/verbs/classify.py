@@ -12,7 +12,7 @@ from harken.cli.text import columns, plain
 from harken.core.words import counted
 
 SUMMARY = "Learn any field of the calls, score it on held-out groups, and label new calls."
-_METHODS = ["l1", "cosine", "svm", "whitened-svm", "logistic", "lda"]
+METHODS = ["l1", "cosine", "svm", "whitened-svm", "logistic", "lda"]
 _SHOWN = 25
 
 
@@ -24,7 +24,7 @@ def add_options(verb: ArgumentParser) -> None:
     add("--target", metavar="FIELD", help="what to learn, such as the animal or the context (default: label)")
     add("--group", metavar="FIELD", help="hold out whole groups of this field, or none (default: the recording)")
     shared.encoder(verb)
-    add("--method", choices=_METHODS, help="default: the best blend, chosen inside the training folds")
+    add("--method", choices=METHODS, help="default: the best blend, chosen inside the training folds")
     add("--save", type=shared.path, metavar="MODEL", help="save the model in this folder")
     add("--model", type=shared.path, metavar="MODEL", help="label the events with a saved model")
     add("--out", type=shared.path, metavar="FILE", help="write the events and their predictions as CSV, TSV or XLSX")
