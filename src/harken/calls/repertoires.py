@@ -20,6 +20,7 @@ Method = Literal["valleys", "kmeans"]
 FEWEST_RECORDINGS = 5
 """With fewer, stretches of successive calls are resampled instead."""
 N_EXEMPLARS = 5
+_TRIES = 5
 _N_STRETCHES = 20
 _MOST_KMEANS_TYPES = 20
 _KMEANS_STARTS = 4
@@ -63,7 +64,7 @@ def calls_of(vectors: Floats, recordings: Ints, starts: Ints, method: Method) ->
 
 def sort_calls(recipe: Recipe, calls: Calls) -> Sorting:
     rng = np.random.default_rng([recipe.seed, 0])
-    types = _types(recipe, calls.points, rng)
+    types = _types(recipe, calls.points, rng, tries=_TRIES)
     members = np.split(np.argsort(types, kind="stable"), np.cumsum(np.bincount(types))[:-1])
     exemplars = [rows[_exemplars(calls.points[rows], rng)] for rows in members]
     return Sorting(types, neighbour_map(calls.points, rng=rng), exemplars)
@@ -74,7 +75,7 @@ def resample(recipe: Recipe, task: tuple[Calls, int]) -> Resample:
     calls, number = task
     rng, n_blocks = np.random.default_rng([recipe.seed, 1, number]), calls.blocks.max() + 1
     rows = rng.permutation(np.flatnonzero(np.isin(calls.blocks, rng.integers(n_blocks, size=n_blocks))))[:MOST_SAMPLED]
-    return Resample(rows, _types(recipe, calls.points[rows], rng))
+    return Resample(rows, _types(recipe, calls.points[rows], rng, tries=1))
 
 
 def stabilities(types: Ints, resamples: Sequence[Resample]) -> Doubles:
@@ -94,11 +95,11 @@ def count_interval(count: int, counts: Sequence[int]) -> tuple[int, int]:
     return min(ranked[left_out], count), max(ranked[-1 - left_out], count)
 
 
-def _types(recipe: Recipe, points: Floats, rng: Generator) -> Ints:
+def _types(recipe: Recipe, points: Floats, rng: Generator, *, tries: int) -> Ints:
     if recipe.method == "kmeans":
         count = recipe.count or count_by_silhouette(points, _MOST_KMEANS_TYPES, rng=rng, starts=_KMEANS_STARTS)
         return by_size(kmeans(points, count, rng=rng, starts=_KMEANS_STARTS).labels)
-    types = find_groups(points, rng=rng)
+    types = find_groups(points, rng=rng, tries=tries)
     return types if recipe.count is None else regrouped(points, types, recipe.count, rng=rng)
 
 

@@ -27,18 +27,22 @@ _ROUND_NECK = 1.5
 _STRAY_REACH = 2.0
 
 
-def find_groups(vectors: Floats, *, rng: Generator, smallest: int | None = None, strays: bool = False) -> Ints:
+def find_groups(
+    vectors: Floats, *, rng: Generator, smallest: int | None = None, strays: bool = False, tries: int = 1
+) -> Ints:
     """A group for each row, numbered from 0 by falling size. One group is a possible answer.
 
     A group has at least `smallest` rows, by default a number that grows slowly with the rows. With `strays`, rows of
-    smaller groups and rows far from their group get `STRAY`; otherwise they join the nearest group.
+    smaller groups and rows far from their group get `STRAY`; otherwise they join the nearest group. Of several `tries`,
+    the one most like the others is kept, so that a close call depends less on the seed.
     """
     if len(vectors) < 4:
         return np.zeros(len(vectors), np.int64)
     points = principal_components(vectors)
     sample = points[sample_rows(points, MOST_SAMPLED, rng)]
     graph = neighbour_graph(sample)
-    labels = _merged(graph, communities(graph.weights, resolution=_RESOLUTION, rng=rng))
+    tried = [_merged(graph, communities(graph.weights, resolution=_RESOLUTION, rng=rng)) for _ in range(tries)]
+    labels = min(tried, key=lambda one: sum(_pairs_disputed(one, other) for other in tried))
     sizes = np.bincount(labels)[labels]
     least = max(3, round(len(sample) ** 0.5 / 5)) if smallest is None else smallest * min(MOST_SAMPLED / len(points), 1)
     if strays:
@@ -52,6 +56,13 @@ def by_size(labels: Ints) -> Ints:
     sizes = np.bincount(labels[labels != STRAY])
     ranks = np.argsort(np.argsort(-sizes, kind="stable"))
     return np.append(ranks, STRAY)[labels]
+
+
+def _pairs_disputed(one: Ints, other: Ints) -> int:
+    """Pairs of rows that are together in only one of two groupings."""
+    sizes = (np.bincount(labels) for labels in (one, other, one * (other.max() + 1) + other))
+    in_one, in_other, in_both = (int(counts @ counts) for counts in sizes)
+    return (in_one + in_other) // 2 - in_both
 
 
 def _merged(graph: Graph, pieces: Ints) -> Ints:
