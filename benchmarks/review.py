@@ -26,9 +26,12 @@ class Trial(NamedTuple):
     reviewed: list[str]
     """The half with the examples' recordings, which their user has heard anyway."""
     collection: Path
+    encoder: str | None = None
 
     def find(self) -> pd.DataFrame:
-        return harken.find(self.audio, examples=self.examples, top=TOP, collection=self.collection)
+        return harken.find(
+            self.audio, examples=self.examples, encoder=self.encoder, top=TOP, collection=self.collection
+        )
 
     def review(self, count: int) -> pd.DataFrame:
         return harken.review(where="half=reviewed", top=count, collection=self.collection)
@@ -50,7 +53,7 @@ Plan = Callable[[Trial, pd.DataFrame], pd.DataFrame]
 """From the first hits to those after the verdicts."""
 
 
-def run(data: Path, work: Path, *, splits: int = 2, tuning_labels: bool = False) -> None:
+def run(data: Path, work: Path, *, splits: int = 2, tuning_labels: bool = False, encoder: str | None = None) -> None:
     """With `tuning_labels`, on the labels that no reported task uses, which is where settings are chosen."""
     quick_s: list[float] = []
     full_s: list[float] = []
@@ -59,7 +62,8 @@ def run(data: Path, work: Path, *, splits: int = 2, tuning_labels: bool = False)
         "Rounds of `review` and `label`, then `find`": partial(_in_rounds, quick_s, searches=False),
         "Rounds of `review`, `label` and `find`": partial(_in_rounds, full_s, searches=True),
     }
-    aps = pd.DataFrame([_compare(trial, plans) for trial in trials(data / "birds", work, splits, tuning_labels)])
+    drawn = trials(data / "birds", work, splits, tuning_labels)
+    aps = pd.DataFrame([_compare(trial._replace(encoder=encoder), plans) for trial in drawn])
     by_label, (top, *_) = aps.groupby("label").mean(), plans
     gains, leads = (by_label.sub(by_label[name], axis=0) for name in (_UNREVIEWED, top))
     rows = [

@@ -43,6 +43,12 @@ def condensed(values: Floats) -> Floats:
     return np.asarray(roots[:, 0] if roots.shape[1] == 1 else _unit(roots).mean(axis=1), np.float32)
 
 
+def steadied(vectors: Floats) -> Floats:
+    """Successive windows, each with half of its neighbours: a vector also depends on where a sound falls in it."""
+    padded = np.pad(vectors, ((1, 1), (0, 0)))
+    return np.asarray(vectors + (padded[:-2] + padded[2:]) / 2)
+
+
 class _Space(NamedTuple):
     """Where what the collection's sounds share counts for little."""
 

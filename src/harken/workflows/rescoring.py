@@ -99,7 +99,8 @@ class Hearing:
         return list(groups.values())
 
     def _slide(self, encoder: Encoder, own: Hits, positives: Hits, negatives: Hits, able: Hits) -> Opinion:
-        slider = Slider(encoder, self._recordings, self.cache, self.pool, self.problems)
+        are_short = bool((positives["end_s"] - positives["start_s"]).max() < (encoder.facts.window_s or 0))
+        slider = Slider(encoder, self._recordings, self.cache, self.pool, are_short, self.problems)
         good, bad = slider.hear(positives), slider.hear(negatives)
         drawn = slider.sample(slider.pieces(able, MARGIN_CELLS), seed=self.request.seed)
         ear = self._ear(encoder, good, bad, drawn)

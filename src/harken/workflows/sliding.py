@@ -21,7 +21,7 @@ from harken.encoders.protocol import Encoder
 from harken.jobs.estimates import Estimate
 from harken.jobs.runner import Pool
 from harken.search.batches import content_of
-from harken.search.ear import COLUMNS, Ear, Heard, condensed
+from harken.search.ear import COLUMNS, Ear, Heard, condensed, steadied
 from harken.search.judge import Hits
 from harken.search.tracks import CELLS_PER_WINDOW, Track, cell_keys, cells_of, parts_of
 from harken.store.cache import Cache, Shelf, cache_key
@@ -56,6 +56,8 @@ class Slider:
     recordings: Mapping[int, Recording]
     cache: Cache
     pool: Pool
+    is_steadied: bool
+    """Whether windows are blended with their neighbours, which would blur the edges of sounds longer than one."""
     problems: list[Problem] = field(default_factory=list)
 
     @property
@@ -114,7 +116,9 @@ class Slider:
         n_bytes = sum(sizes[key] for key in lacking)
         tasks = [pieces[at : at + _PIECES_PER_TASK] for at in range(0, len(pieces), _PIECES_PER_TASK)]
         estimate = Estimate(len(tasks), f"Encoding {duration(n_bytes / cell_bytes * self.cell_s)} of audio", n_bytes)
-        results = self.pool.run(partial(_work, self.encoder, shelf, then), tasks, title=title, reads=self._files)
+        results = self.pool.run(
+            partial(_work, self.encoder, shelf, self.is_steadied, then), tasks, title=title, reads=self._files
+        )
         for done, (keys, result, problems) in enumerate(results, 1):
             self.problems += problems
             if len(keys):
@@ -141,13 +145,13 @@ def _by_content(pieces: Sequence[Piece]) -> list[Piece]:
 
 
 def _work(
-    encoder: Encoder, shelf: Shelf, then: Callable[[Heard], R], pieces: Sequence[Piece]
+    encoder: Encoder, shelf: Shelf, is_steadied: bool, then: Callable[[Heard], R], pieces: Sequence[Piece]
 ) -> tuple[Ints, R, list[Problem]]:
     keys, vectors, problems = [np.empty(0, np.int64)], [np.empty((0, encoder.facts.width), np.float32)], []
     for recording, group in groupby(pieces, key=lambda piece: piece.recording):
         own = list(group)
         try:
-            vectors += _vectors(encoder, shelf, own)
+            vectors += [steadied(one) if is_steadied else one for one in _vectors(encoder, shelf, own)]
             keys += [piece.cell_keys for piece in own]
         except UnreadableAudioError as error:
             problems.append(Problem(recording.name, f"The encoder could not hear part of it. {error}"))
