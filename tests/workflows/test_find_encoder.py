@@ -61,7 +61,7 @@ def test_the_encoder_tells_apart_what_the_envelopes_cannot():
     plain, hits = find(examples, top=35), find(examples, encoder="spectrum", top=35)
 
     def margin(hits):
-        log_odds = np.log(hits["score"] / (1.000001 - hits["score"]))
+        log_odds = np.log((hits["score"] + 1e-6) / (1.000001 - hits["score"]))
         return log_odds[hits["file"] == "c.wav"].min() - log_odds[hits["file"].isin(wrong["file"])].max()
 
     assert errors(hits[:15], *truth) == (0, 0)
