@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 from harken.calls.classifier import Fitted
 from harken.calls.learners import LEARNERS
-from harken.calls.recipes import choose_recipe
+from harken.calls.recipes import choose_recipe, methods_for
 from harken.calls.validation import Labelled, held_out
 
 
@@ -24,11 +24,14 @@ def voices(n_classes, count, *, apart=1.0, session=0.0, seed=0, width=12):
 
 
 def accuracy(calls, method=None):
-    return (held_out(calls, method, seed=0, run=map, most_folds=5).opinions.classes == calls.classes).mean()
+    return (
+        held_out(calls, methods_for(calls.classes, method), seed=0, run=map, most_folds=5).opinions.classes
+        == calls.classes
+    ).mean()
 
 
 def trained(calls, method=None):
-    recipe = choose_recipe(*calls, method, rng=np.random.default_rng(0))
+    recipe = choose_recipe(*calls, methods_for(calls.classes, method), rng=np.random.default_rng(0))
     return Fitted.of(calls.vectors[:, recipe.layer], calls.classes, recipe.weights), recipe
 
 
@@ -79,7 +82,7 @@ def test_the_telling_layer_is_chosen():
 def test_evidence_comes_from_other_groups():
     calls = voices(3, 90, session=3)
 
-    evidence = held_out(calls, "lda", seed=0, run=map).opinions.evidence
+    evidence = held_out(calls, ["lda"], seed=0, run=map).opinions.evidence
 
     assert (calls.groups[evidence] != calls.groups[:, None]).all()
 
@@ -110,6 +113,6 @@ def test_strangers_are_unknown_and_few_others_are():
 def test_four_calls_give_no_certainty(vectors):
     calls = Labelled(vectors.astype(np.float32), np.array([0, 1, 0, 1]), np.arange(4))
 
-    confidences = held_out(calls, None, seed=0, run=map).opinions.confidences
+    confidences = held_out(calls, methods_for(calls.classes, None), seed=0, run=map).opinions.confidences
 
     assert ((confidences > 0) & (confidences < 0.95)).all()

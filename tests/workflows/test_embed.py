@@ -46,6 +46,18 @@ def test_like_calls_get_like_vectors_and_the_name_repeats_them(calls):
     )
 
 
+def test_the_nearest_events_are_those_of_a_plain_search(calls):
+    result = embed()
+    gaps = np.abs(result.vectors - result.vectors[5]).sum(axis=1)
+
+    found = result.nearest(result.vectors[5], 3, metric="l1")
+
+    assert found.index.tolist() == np.argsort(gaps)[:3].tolist()
+    np.testing.assert_allclose(found["distance"], np.sort(gaps)[:3], rtol=1e-4)
+    with pytest.raises(harken.InputError, match="Give one vector of"):
+        result.nearest(result.vectors[:2])
+
+
 def test_only_new_events_and_new_settings_are_encoded(calls, encoded):
     first = embed(calls[::2], encoder=ENCODER)
     second = embed(encoder=ENCODER)

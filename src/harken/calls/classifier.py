@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import expit, logit, softmax
 
 from harken.calls.learners import LEARNERS, Arrays
-from harken.calls.spaces import Points, Space
+from harken.calls.spaces import Points, Space, class_means, squared_distances
 from harken.core.arrays import Bools, Floats, Ints
 from harken.features.neighbours import nearest
 
@@ -72,13 +72,21 @@ class Fitted:
             return np.tile(np.log(np.bincount(own) / len(own), dtype=np.float32), (len(new), 1))
         return LEARNERS[method].score(self.learned[method], self.points, own, new)
 
+    @cached_property
+    def _means(self) -> tuple[Floats, Floats]:
+        """The directions in which the classes' means differ, and those means along them."""
+        means = class_means(self.points.whitened, np.searchsorted(self.seen, self.classes))
+        axes = np.linalg.svd(means, full_matrices=False)[2][: max(len(means) - 1, 1)].T
+        return axes, means @ axes
+
     def strangeness(self, new: Points) -> tuple[Floats, Ints, Floats]:
-        """How unlike the nearest labelled calls each is in direction, and how far out it lies; then those calls."""
-        count = min(N_EVIDENCE, len(self.classes))
+        """How far each lies from the nearest class where classes differ, and from the nearest call; then such calls."""
+        count, (axes, means) = min(N_EVIDENCE, len(self.classes)), self._means
         rows, distances = nearest(new.directions, self.points.directions, count, metric="cosine")
-        gaps = np.linalg.norm(new.whitened - self.points.whitened[rows[:, 0]], axis=1)
+        from_class = np.sqrt(squared_distances(new.whitened @ axes, means).min(axis=1))
+        from_call = np.linalg.norm(new.whitened - self.points.whitened[rows[:, 0]], axis=1)
         columns = np.minimum(np.arange(N_EVIDENCE), count - 1)
-        return np.column_stack([distances.mean(axis=1), gaps]), rows[:, columns], 1 - distances[:, columns]
+        return np.column_stack([from_class, from_call]), rows[:, columns], 1 - distances[:, columns]
 
     def judge(self, vectors: Floats, recipe: Recipe) -> Opinions:
         new = self.space.place(vectors)

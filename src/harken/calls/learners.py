@@ -3,17 +3,17 @@
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.linalg import cho_factor, cho_solve
 
-from harken.calls.spaces import Points, class_means
+from harken.calls.spaces import Points, class_means, squared_distances
 from harken.core.arrays import Floats, Ints
 from harken.features.neighbours import Metric, nearest
 
 Arrays = Mapping[str, NDArray[Any]]
-View = Literal["scaled", "directions"]
 
 MOST_SVM_EVENTS = 10_000
 _SVM_COST, _LOGISTIC_COST, _LOGISTIC_STEPS = 10, 100, 50
@@ -41,11 +41,7 @@ def _learn_discriminant(known: Points, classes: Ints) -> Arrays:
 
 def _discriminant_scores(learned: Arrays, _: Points, __: Ints, new: Points) -> Floats:
     """The log of the distance to each mean, so that a call far from all of them is sure of none."""
-    return np.asarray(-np.log(_squared_distances(new.whitened, learned["means"]) + 1e-6))
-
-
-def _squared_distances(new: Floats, known: Floats) -> Floats:
-    return np.asarray(np.maximum((new**2).sum(axis=1)[:, None] + (known**2).sum(axis=1) - 2 * new @ known.T, 0))
+    return np.asarray(-np.log(squared_distances(new.whitened, learned["means"]) + 1e-6))
 
 
 def _learn_logistic(known: Points, classes: Ints) -> Arrays:
@@ -64,28 +60,39 @@ def _logistic_scores(learned: Arrays, _: Points, __: Ints, new: Points) -> Float
     return np.asarray(new.directions @ learned["weights"] + learned["offsets"], np.float32)
 
 
-def _kernel(view: View, new: Floats, known: Floats) -> Floats:
-    """Gaussian, as wide as the training points are spread."""
-    return np.asarray(np.exp(-_squared_distances(new, known) / (known.shape[1] if view == "scaled" else 2)))
+def _learn_least_squares(known: Points, classes: Ints) -> Arrays:
+    """One solve serves all classes, where the usual SVM needs one for each pair."""
+    kernel = np.exp(known.directions @ known.directions.T - 1)
+    kernel[np.diag_indices(len(kernel))] += 1 / _SVM_COST
+    targets = np.eye(classes.max() + 1, dtype=np.float32)[classes]
+    return {"duals": cho_solve(cho_factor(kernel, overwrite_a=True), targets / np.sqrt(targets.mean(axis=0)))}
 
 
-def _learn_svm(view: View, known: Points, classes: Ints) -> Arrays:
+def _least_squares_scores(learned: Arrays, known: Points, _: Ints, new: Points) -> Floats:
+    return np.asarray(np.exp(new.directions @ known.directions.T - 1) @ learned["duals"], np.float32)
+
+
+def _kernel(new: Floats, known: Floats) -> Floats:
+    """Gaussian, as wide as standardised points are spread."""
+    return np.asarray(np.exp(squared_distances(new, known) * (-1 / known.shape[1])))
+
+
+def _learn_svm(known: Points, classes: Ints) -> Arrays:
     from sklearn.svm import SVC
 
-    points = getattr(known, view)
     with warnings.catch_warnings(action="ignore"):  # That many small classes look like a regression.
-        model = SVC(kernel="precomputed", C=_SVM_COST).fit(_kernel(view, points, points), classes)
+        model = SVC(kernel="precomputed", C=_SVM_COST).fit(_kernel(known.scaled, known.scaled), classes)
     sign = -1 if classes.max() == 1 else 1  # scikit-learn turns a lone pair round.
     return {"rows": model.support_, "duals": sign * model.dual_coef_.T, "offsets": sign * model.intercept_}
 
 
-def _svm_scores(view: View, learned: Arrays, known: Points, classes: Ints, new: Points) -> Floats:
-    """A machine for each pair of classes. A class scores its worst margin, so one that wins all its pairs comes first."""
-    count, supports, points = int(classes.max()) + 1, getattr(known, view)[learned["rows"]], getattr(new, view)
+def _svm_scores(learned: Arrays, known: Points, classes: Ints, new: Points) -> Floats:
+    """Of the machines for each pair, a class scores its worst margin: one that wins all its pairs comes first."""
+    count, supports, points = int(classes.max()) + 1, known.scaled[learned["rows"]], new.scaled
     owners, (firsts, seconds) = classes[learned["rows"]], np.triu_indices(count, 1)
     step, scores = max(_VALUES_AT_ONCE // max(count**2, len(supports)), 1), []
     for start in range(0, len(points), step):
-        kernel = _kernel(view, points[start : start + step], supports)
+        kernel = _kernel(points[start : start + step], supports)
         sums = np.stack([kernel[:, owners == one] @ learned["duals"][owners == one] for one in range(count)], axis=1)
         margins = np.full((len(kernel), count, count), np.inf)
         margins[:, firsts, seconds] = sums[:, firsts, seconds - 1] + sums[:, seconds, firsts] + learned["offsets"]
@@ -97,8 +104,8 @@ def _svm_scores(view: View, learned: Arrays, known: Points, classes: Ints, new: 
 LEARNERS = {
     "l1": Learner(lambda *_: {}, partial(_nearest_scores, "l1")),
     "cosine": Learner(lambda *_: {}, partial(_nearest_scores, "cosine")),
-    "svm": Learner(partial(_learn_svm, "scaled"), partial(_svm_scores, "scaled")),
-    "whitened-svm": Learner(partial(_learn_svm, "directions"), partial(_svm_scores, "directions")),
+    "svm": Learner(_learn_svm, _svm_scores),
+    "ls-svm": Learner(_learn_least_squares, _least_squares_scores),
     "logistic": Learner(_learn_logistic, _logistic_scores),
     "lda": Learner(_learn_discriminant, _discriminant_scores),
 }

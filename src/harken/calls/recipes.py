@@ -8,12 +8,12 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, ndtri
 
 from harken.calls.classifier import PRIOR, Fitted, Recipe, top_odds
-from harken.calls.learners import LEARNERS, MOST_SVM_EVENTS
+from harken.calls.learners import LEARNERS
 from harken.core.arrays import Bools, Doubles, Floats, Ints
 from harken.stats.classes import group_folds
 
 _N_FOLDS = 4
-_MOST_EVENTS = 3000
+_MOST_EVENTS, _MOST_SVM_WORK = 3000, 20_000
 _FALSE_STRANGERS = (0.04, 0.01)
 _LEAST_SHARE = 0.1
 """Of the heaviest method's weight. A lighter one is not worth running."""
@@ -30,21 +30,25 @@ class _Trial(NamedTuple):
     strangeness: Floats
 
 
+def methods_for(classes: Ints, method: str | None) -> list[str]:
+    """The one that was named, or all that are quick enough for these calls."""
+    is_slow = {"svm": len(classes) * (classes.max() + 1) > _MOST_SVM_WORK, "ls-svm": len(classes) > _MOST_EVENTS}
+    return [method] if method else [*(name for name in LEARNERS if not is_slow.get(name)), PRIOR]
+
+
 def choose_recipe(
-    vectors: Floats, classes: Ints, groups: Ints, method: str | None, *, rng: np.random.Generator
+    vectors: Floats, classes: Ints, groups: Ints, methods: Sequence[str], *, rng: np.random.Generator
 ) -> Recipe:
-    """`vectors` has the shape (calls, layers, width). With no `method`, all are tried and the best are blended."""
-    affordable = [name for name in LEARNERS if "svm" not in name or len(classes) <= MOST_SVM_EVENTS / 2]
-    methods = [method] if method else [*affordable, PRIOR]
+    """`vectors` has the shape (calls, layers, width). Several `methods` end with `PRIOR`, and are blended."""
     rows = _sample(classes, rng)
     vectors, classes, folds = vectors[rows], classes[rows], _folds(groups[rows], classes[rows], rng)
     layers = range(vectors.shape[1])
     layer = min(layers, key=lambda at: _blend(_trial(vectors[:, at], classes, folds, ["lda"]))[1]) if layers[1:] else 0
     trial = _trial(vectors[:, layer], classes, folds, methods)
     if not len(trial.classes):  # No class has two calls: nothing can be known of how sure to be.
-        return Recipe(layer, {method or "cosine": 1e-3})
+        return Recipe(layer, {methods[0]: 1e-3})
     weights, _ = _blend(trial)
-    if not method:
+    if len(methods) > 1:
         sizes = (weights * _spreads(trial))[:-1]
         kept = np.append(sizes > _LEAST_SHARE * sizes.max(), True)
         methods, trial = np.array(methods)[kept].tolist(), trial._replace(scores=trial.scores[kept])

@@ -60,3 +60,11 @@ def class_means(values: Floats, classes: Ints) -> Floats:
     counts = np.bincount(classes)
     sums = np.add.reduceat(values[np.argsort(classes, kind="stable")], np.cumsum(counts) - counts)
     return np.asarray(sums / counts[:, None], np.float32)
+
+
+def squared_distances(new: Floats, known: Floats) -> Floats:
+    squares: Floats = new @ known.T
+    squares *= -2
+    squares += (new**2).sum(axis=1)[:, None]
+    squares += (known**2).sum(axis=1)
+    return np.maximum(squares, 0, out=squares)

@@ -25,3 +25,8 @@ class Sound:
     @property
     def duration_s(self) -> float:
         return (self.stop_sample - self.start_sample) / self.rate_hz
+
+
+def loudest_channel(samples: Floats) -> int:
+    """Where an event that names no channel is heard. `samples` has the shape (samples, channels)."""
+    return int(samples.var(axis=0).argmax()) if samples.shape[1] > 1 and len(samples) else 0

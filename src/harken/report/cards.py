@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from harken.audio.decode import AudioReader
 from harken.core.errors import UnreadableAudioError
 from harken.core.recordings import Header, Recording
+from harken.core.sounds import loudest_channel
 from harken.core.spans import to_sample
 from harken.report.charts import Axis, frequency_axis, percent, time_axis
 from harken.report.media import playback_speed, sound_url, spectrogram_url
@@ -22,7 +23,7 @@ _TICK_MARGIN = 6
 @dataclass(frozen=True, slots=True)
 class Event:
     recording: Recording
-    channel: int
+    channel: int | None
     start_s: float
     end_s: float
     band: Band | None
@@ -77,7 +78,9 @@ def _clip(event: Event, usual: Band | None, longest_sound_s: float) -> Clip:
     heard = _around(own, min(wanted, _LONGEST_VIEW_SAMPLES), header)
     first = min(seen[0], heard[0])
     with AudioReader(event.recording.path, header) as reader:
-        samples = reader.read(first, max(seen[1], heard[1]))[:, event.channel]
+        samples = reader.read(first, max(seen[1], heard[1]))
+    inside = samples[max(own[0] - first, 0) : own[1] - first]
+    samples = samples[:, loudest_channel(inside) if event.channel is None else event.channel]
     bottom, top = (percent(edge_hz, low_hz, high_hz) for edge_hz in event.band or (low_hz, high_hz))
     heard_from, heard_to = (round(100 * (edge - seen[0]) / (seen[1] - seen[0]), 2) for edge in heard)
     return Clip(

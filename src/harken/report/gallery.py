@@ -105,7 +105,7 @@ def events_of(table: pd.DataFrame, recordings: Mapping[str, Recording]) -> Itera
         low_hz, high_hz = np.where(np.isnan(edges_hz), (0, recording.header.nyquist_hz), edges_hz).tolist()
         yield Event(
             recording,
-            channel=0 if pd.isna(row["channel"]) else int(row["channel"]),
+            channel=None if pd.isna(row["channel"]) else int(row["channel"]),
             start_s=row["start_s"],
             end_s=row["end_s"],
             band=None if np.isnan(edges_hz).all() else (low_hz, high_hz),

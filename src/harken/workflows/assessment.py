@@ -1,5 +1,6 @@
 """How well a field can be told from the calls: on held-out groups, beside chance and two checks for leaks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -39,8 +40,8 @@ def runner(workspace: Workspace, title: str) -> Map:
     return partial(workspace.pool.here().run, title=title)
 
 
-def assess(workspace: Workspace, calls: Labelled, names: list[str], method: str | None, *, seed: int) -> Assessment:
-    held = held_out(calls, method, seed=seed, run=runner(workspace, "Holding out groups"))
+def assess(workspace: Workspace, calls: Labelled, names: list[str], methods: Sequence[str], *, seed: int) -> Assessment:
+    held = held_out(calls, methods, seed=seed, run=runner(workspace, "Holding out groups"))
     opinions, is_right = held.opinions, held.opinions.classes == calls.classes
     counts = confusion(calls.classes, opinions.classes, len(names))
     scores = {
@@ -48,7 +49,7 @@ def assess(workspace: Workspace, calls: Labelled, names: list[str], method: str 
         "accuracy_interval": share_interval(is_right, calls.groups),
         "macro_f1": float(np.nanmean(f1_scores(counts))),
         "chance": float(counts.sum(axis=1).max() / len(is_right)),
-        "random_split_accuracy": _random_split_accuracy(workspace, calls, held, method, seed),
+        "random_split_accuracy": _random_split_accuracy(workspace, calls, held, seed),
         "unknown_share": float(opinions.is_stranger.mean()),
         "events": len(is_right),
         "classes": len(names),
@@ -66,7 +67,7 @@ def background_scores(
     places: Places,
     calls: Labelled,
     choice: Choice,
-    method: str | None,
+    methods: Sequence[str],
     *,
     seed: int,
 ) -> dict[str, Any]:
@@ -81,7 +82,7 @@ def background_scores(
     control = Labelled(values, calls.classes[rows], calls.groups[rows]).take(is_read)
     if len(np.unique(control.groups)) < 2:
         return {}
-    held = held_out(control, method, seed=seed, run=runner(workspace, "Background control"), most_folds=_CONTROL_FOLDS)
+    held = held_out(control, methods, seed=seed, run=runner(workspace, "Background control"), most_folds=_CONTROL_FOLDS)
     is_right = held.opinions.classes == control.classes
     return {
         "background_accuracy": float(is_right.mean()),
@@ -118,12 +119,12 @@ def warnings_of(assessment: Assessment, *, target: str, group: str) -> list[str]
     return notes
 
 
-def _random_split_accuracy(
-    workspace: Workspace, calls: Labelled, held: HeldOut, method: str | None, seed: int
-) -> float:
+def _random_split_accuracy(workspace: Workspace, calls: Labelled, held: HeldOut, seed: int) -> float:
     if len(np.unique(calls.groups)) < len(calls.groups):
         singly, run = calls._replace(groups=np.arange(len(calls.groups))), runner(workspace, "Random split")
-        held = held_out(singly, method, seed=seed, run=run, most_folds=min(held.n_folds, _RANDOM_FOLDS))
+        held = held_out(
+            singly, [], seed=seed, run=run, recipes=held.recipes, most_folds=min(held.n_folds, _RANDOM_FOLDS)
+        )
     return float((held.opinions.classes == calls.classes).mean())
 
 

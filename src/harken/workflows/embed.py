@@ -1,16 +1,19 @@
 """One vector for each event."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, get_args
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from harken.core.arrays import Floats
 from harken.core.errors import InputError, Problem, as_records
 from harken.core.output import PathName, check_output
+from harken.features.neighbours import Metric
+from harken.features.sketches import Sketch
 from harken.formats.export import TIME_DECIMALS, write_table
 from harken.formats.tables import MAX_CELLS
 from harken.formats.vectors import SUFFIXES, VECTORS, write_vectors
@@ -37,6 +40,7 @@ class Embedded:
     notes: list[str]
     problems: list[Problem]
     written: list[str]
+    _sketches: dict[str, Sketch] = field(default_factory=dict, repr=False)
 
     @property
     def table(self) -> pd.DataFrame:
@@ -46,6 +50,18 @@ class Embedded:
         )
         values = pd.DataFrame(self.vectors.reshape(len(self.events), -1), columns=list(names))
         return pd.concat([self.events.drop(columns=values.columns, errors="ignore"), values], axis="columns")
+
+    def nearest(self, vector: ArrayLike, count: int = 1, *, metric: Metric = "l2") -> pd.DataFrame:
+        """The events whose vectors lie nearest, exactly, with their `distance`. The first call prepares the later ones."""
+        asked, known = np.ravel(vector), self.vectors.reshape(len(self.events), -1)
+        if metric not in get_args(Metric) or count < 1:
+            raise InputError(f"Ask for 1 or more events, by {', '.join(get_args(Metric))}; not {count} by {metric!r}.")
+        if len(asked) != known.shape[1] or not np.isfinite(asked).all():
+            raise InputError(f"Give one vector of {known.shape[1]:,} finite values, from the encoder {self.encoder}.")
+        if metric not in self._sketches:
+            self._sketches[metric] = Sketch(known, metric)
+        rows, distances = self._sketches[metric].nearest(asked, count)
+        return self.events.iloc[rows].assign(distance=distances)
 
     def as_json(self) -> dict[str, Any]:
         facts = {"events": len(self.events), "encoder": self.encoder, "layers": self.layers, "width": len(self.columns)}

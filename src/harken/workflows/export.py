@@ -57,7 +57,7 @@ def export(
             if out is not None and format == CLIPS:
                 table = write_clips(workspace, event_clips(workspace, survey.events, table, margin_s), table, Path(out))
             elif out is not None:
-                written = write_events(table, Path(out), format=format, durations_s=_durations_s(survey))
+                written = write_events(table, Path(out), format=format, durations_s=durations_of(survey))
         problems = workspace.all_problems()
     table.attrs = {
         "sets": [one.name for one in selection.sets],
@@ -100,7 +100,7 @@ def _check_out(out: PathName | None, format: str | None, inputs: Sequence[Path])
         check_export(Path(out), format, inputs)
 
 
-def _durations_s(survey: Survey) -> dict[str, float]:
+def durations_of(survey: Survey) -> dict[str, float]:
     """Of every recording that was looked through, since an empty table for one says that it holds nothing."""
     catalogue, rows = survey.events.catalogue, np.union1d(survey.effort.rows, survey.events.rows)
     durations_s = catalogue.n_samples[rows] / catalogue.clocks.rates_hz[rows]

@@ -8,10 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from harken.audio.decode import AudioReader
-from harken.core.arrays import Floats, Ints
+from harken.core.arrays import Ints
 from harken.core.errors import UnreadableAudioError
 from harken.core.recordings import Recording
-from harken.core.sounds import Sound
+from harken.core.sounds import Sound, loudest_channel
 
 PLACE = np.dtype(
     [(name, np.int64) for name in ("recording_id", "channel", "start_sample", "stop_sample")]
@@ -45,7 +45,9 @@ def read_sounds(recording: Recording, places: Places, *, context: float) -> list
             samples = reader.read(offset, lasts[group].max())
             for at, first, last in zip(group, firsts[group].tolist(), lasts[group].tolist(), strict=True):
                 _, channel, start, stop, low_hz, high_hz = places[at].item()
-                channel = _loudest(samples[start - offset : stop - offset]) if channel == ANY_CHANNEL else channel
+                channel = (
+                    loudest_channel(samples[start - offset : stop - offset]) if channel == ANY_CHANNEL else channel
+                )
                 own = np.ascontiguousarray(samples[first - offset : last - offset, channel])
                 sounds[at] = Sound(own, recording.header.rate_hz, start - first, stop - first, low_hz, high_hz)
     return [sounds[at] for at in range(len(places))]
@@ -71,7 +73,3 @@ def _read_together(firsts: Ints, lasts: Ints) -> Iterator[list[int]]:
         group.append(at)
     if group:
         yield group
-
-
-def _loudest(samples: Floats) -> int:
-    return 0 if samples.shape[1] == 1 else int(samples.var(axis=0).argmax())

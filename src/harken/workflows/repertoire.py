@@ -20,7 +20,7 @@ from harken.core.words import counted, some
 from harken.formats.export import check_event_outputs, write_events
 from harken.jobs.runner import Pool
 from harken.workflows.derived import field_of, save_derived
-from harken.workflows.export import _durations_s
+from harken.workflows.export import durations_of
 from harken.workflows.given_vectors import vector_files
 from harken.workflows.imports import Tables, read_tables
 from harken.workflows.inputs import inputs_of
@@ -84,7 +84,7 @@ def repertoire(
         )
         problems, notes = workspace.all_problems(), [*selection.notes, *vectors.notes]
     notes += _notes(found, len(table), by=by, count=types)
-    durations_s = _durations_s(selection.survey)
+    durations_s = durations_of(selection.survey)
     written = [] if out is None else write_events(table, Path(out), format=format, durations_s=durations_s)
     if report is not None:
         from harken.report.repertoire import write_repertoire_report

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from harken.calls.classifier import Fitted
+from harken.calls.classifier import PRIOR, Fitted
 from harken.calls.learners import LEARNERS, MOST_SVM_EVENTS
-from harken.calls.recipes import choose_recipe
+from harken.calls.recipes import choose_recipe, methods_for
 from harken.calls.validation import Labelled
 from harken.catalogue.events import Events
 from harken.core.arrays import Bools, Ints
@@ -97,13 +97,15 @@ def train(
     _check_size(lesson, vectors, method)
     events, choice = vectors.events.take(lesson.is_labelled), vectors.choice
     calls = Labelled(vectors.values[lesson.is_labelled], lesson.classes, lesson.groups)
-    assessment = assess(workspace, calls, lesson.names, method, seed=seed)
+    methods = methods_for(calls.classes, method)
+    assessment = assess(workspace, calls, lesson.names, methods, seed=seed)
     split = "random" if lesson.group == "event" else f"held out by {lesson.group}"
     scores = {"split": split, "group": lesson.group, **assessment.scores}
     if choice is not None:
-        scores |= background_scores(workspace, selection, places_of(events.table), calls, choice, method, seed=seed)
+        used = [name for name in methods if name in (*scores["methods"], PRIOR)]
+        scores |= background_scores(workspace, selection, places_of(events.table), calls, choice, used, seed=seed)
     with threadpool_limits(limits=1, user_api="blas"):  # Else sums would differ with the number of cores.
-        recipe = choose_recipe(*calls, method, rng=np.random.default_rng([seed, 2]))
+        recipe = choose_recipe(*calls, methods, rng=np.random.default_rng([seed, 2]))
         fitted = Fitted.of(np.ascontiguousarray(calls.vectors[:, recipe.layer]), calls.classes, recipe.weights)
     scores["layer"] = vectors.facts.layers[recipe.layer]
     source = vectors.name, vectors.facts.version, choice.rate_hz if choice else None

@@ -12,7 +12,7 @@ from harken.cli.text import columns, plain
 from harken.core.words import counted
 
 SUMMARY = "Learn any field of the calls, score it on held-out groups, and label new calls."
-METHODS = ["l1", "cosine", "svm", "whitened-svm", "logistic", "lda"]
+METHODS = ["l1", "cosine", "svm", "ls-svm", "logistic", "lda"]
 _SHOWN = 25
 
 
