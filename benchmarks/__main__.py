@@ -1,15 +1,30 @@
 """Time and score Harken and its peers side by side, and print Markdown tables. Needs the `bench` extra."""
 
+import inspect
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import accuracy, applause, archive, bank, collection, forks, review, scale, startup
 from benchmarks.machine import describe_machine
 
-PARTS = ("startup", "bank", "accuracy", "archive", "scale", "collection", "forks", "applause", "review")
+WITHOUT_DATA = ("startup", "bank", "forks", "collection", "neighbours")
+PARTS = (
+    *WITHOUT_DATA,
+    "archive",
+    "scale",
+    "accuracy",
+    "applause",
+    "review",
+    "pretrained",
+    "segment",
+    "encoders",
+    "classify",
+    "repertoire",
+    "discover",
+    "barks",
+)
 LEAST_HOURS = 0.1
 
 
@@ -19,20 +34,15 @@ def main() -> None:
     if options.scratch:
         options.scratch.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix="harken-benchmarks-", dir=options.scratch) as name:
-        work = Path(name)
-        parts: dict[str, Callable[[], None]] = {
-            "startup": startup.run,
-            "bank": bank.run,
-            "accuracy": lambda: accuracy.run(options.data, work),
-            "archive": lambda: archive.run(options.data, options.scratch or work, work, hours=options.hours),
-            "scale": lambda: scale.run(options.data, options.scratch or work, work, hours=options.hours),
-            "collection": lambda: collection.run(work),
-            "forks": forks.run,
-            "applause": lambda: applause.run(options.data, work),
-            "review": lambda: review.run(options.data, work),
-        }
         for part in options.only or PARTS:
-            parts[part]()
+            _run(part, options, Path(name))
+
+
+def _run(part: str, options: Namespace, work: Path) -> None:
+    """With those of the arguments that it takes."""
+    known = {"data": options.data, "scratch": options.scratch or work, "work": work, "hours": options.hours}
+    run = import_module(f"benchmarks.{part}").run
+    run(**{name: value for name, value in known.items() if name in inspect.signature(run).parameters})
 
 
 def _parse() -> Namespace:
@@ -46,7 +56,7 @@ def _parse() -> Namespace:
     options = parser.parse_args()
     if not options.hours >= LEAST_HOURS:
         parser.error(f"--hours must be {LEAST_HOURS} or more")
-    needs_data = {"accuracy", "archive", "scale", "applause", "review"}.intersection(options.only or PARTS)
+    needs_data = set(options.only or PARTS) - set(WITHOUT_DATA)
     if needs_data and not (options.data and (options.data / "birds" / "tasks").is_dir()):
         parser.error("set --data or HARKEN_DATA to the folder of annotated sets, which holds birds/ and the others")
     return options

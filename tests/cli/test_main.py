@@ -71,7 +71,9 @@ def test_options_reach_find(replace_find):
     run([*FIND, *["--report=r.html", "--collection=c", "--workers=3", "--seed=7"]])
 
     unset = dict.fromkeys(["label", "top", "out", "format", "report", "collection", "workers"]) | {"seed": 0}
-    unset |= dict.fromkeys(["where", "metadata", "timezone", "date_order", "scheduler", "method", "settings"])
+    unset |= dict.fromkeys(
+        ["where", "metadata", "timezone", "date_order", "scheduler", "method", "settings", "encoder"]
+    )
     first = {"label": ["x", "y"], "top": 5, "out": Path("o.txt"), "format": "raven"}
     second = {"report": Path("r.html"), "collection": Path("c"), "workers": 3, "seed": 7}
     assert calls == [

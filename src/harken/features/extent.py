@@ -8,7 +8,7 @@ from harken.core.arrays import Doubles, Floats
 from harken.core.sounds import Sound
 
 _FRAMES_PER_EVENT, _MOST_FRAMES = 8, 512
-_LEAST_RISE_DB, _DEPTH_DB = 12, 35
+_LEAST_RISE_DB, _DEPTH_DB, _DEEPEST_FLOOR_DB = 12, 35, 12
 
 
 def sound_bands(sounds: Sequence[Sound], share: float) -> Doubles:
@@ -22,6 +22,8 @@ def _band(sound: Sound, share: float) -> tuple[float, float]:
     """Weighted by the decibels over the background, since rumble may hold most of the power."""
     size = int(np.clip(2 ** round(np.log2(max(len(sound.own) / _FRAMES_PER_EVENT, 1))), 64, 2**15))
     own_db, floor_db = _levels_db(sound.own, size), np.quantile(_levels_db(sound.samples, size), 0.3, axis=0)
+    # A lossy codec leaves bands empty, and their flicker would tower over a floor of their own.
+    floor_db = np.maximum(floor_db, max(np.median(floor_db) - _DEEPEST_FLOOR_DB, own_db.max() - 2 * _DEPTH_DB))
     stands_out = own_db > floor_db + _LEAST_RISE_DB + 4
     # A steady sound with nothing around it is its own background.
     own_db = np.where(stands_out, own_db, -np.inf) if stands_out.any() else own_db

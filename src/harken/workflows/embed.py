@@ -52,7 +52,7 @@ class Embedded:
         return pd.concat([self.events.drop(columns=values.columns, errors="ignore"), values], axis="columns")
 
     def nearest(self, vector: ArrayLike, count: int = 1, *, metric: Metric = "l2") -> pd.DataFrame:
-        """The events whose vectors lie nearest, exactly, with their `distance`. The first call prepares the later ones."""
+        """The events whose vectors lie nearest, exactly, with their `distance`. Later calls are quicker."""
         asked, known = np.ravel(vector), self.vectors.reshape(len(self.events), -1)
         if metric not in get_args(Metric) or count < 1:
             raise InputError(f"Ask for 1 or more events, by {', '.join(get_args(Metric))}; not {count} by {metric!r}.")
