@@ -1,7 +1,7 @@
 """Google's YAMNet: 521 classes of everyday sound, and the 1,024 values that they are read from."""
 
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from pathlib import Path
@@ -28,6 +28,9 @@ N_CLASSES = 521
 _WIDTH, _BAND_HZ = 1_024, (125.0, 7_500.0)
 _FRAME, _FRAME_HOP, _FFT, _N_FRAMES, _N_MELS, _LOG_OFFSET = 400, 160, 512, 96, 64, 0.001
 _WINDOWS_AT_ONCE = 16
+_AMPLE_PEAK, _AMPLE_FLOOR, _MOST_GAIN = 2.0, 0.1, 1_000
+"""Mel magnitudes: about those of speech at -20 dB of full scale, and of hiss at -54 dB."""
+_LEAD_FRAMES, _TAIL_S = 24, 0.03
 _ADVICE = f"YAMNet is at https://huggingface.co/{REPOSITORY}/resolve/main/{FILE}"
 
 
@@ -70,8 +73,31 @@ class Yamnet:
         samples = resampled(sound, rate_hz=RATE_HZ, limit_hz=self.limit_hz)
         return self._run(samples, np.arange(0, max(len(samples) - WINDOW, 0) + HOP, HOP) // _FRAME_HOP)[1]
 
+    def raised_scores(self, sound: Sound, starts_s: Doubles) -> Floats:
+        """Windows x classes, with faint windows turned up. The starts rise, and are rounded to 10 ms."""
+        samples = resampled(sound, rate_hz=RATE_HZ, limit_hz=self.limit_hz)
+        patches = _patches(samples, to_samples(starts_s, rate_hz=RATE_HZ / _FRAME_HOP), _mels)
+        return _network(self.path, self.digest).run(map(_raised, patches))[1]
+
+    def lone_scores(self, sounds: Sequence[Sound]) -> Floats:
+        """Sounds x classes, each heard with nothing around it but the background of its context."""
+        return _network(self.path, self.digest).run(_raised(self._alone(sound)) for sound in sounds)[1]
+
+    def _alone(self, sound: Sound) -> Floats:
+        reach = round(WINDOW_S * sound.rate_hz)
+        first, last = max(sound.start_sample - reach, 0), min(sound.start_sample + 2 * reach, len(sound.samples))
+        around = resampled(Sound(sound.samples, sound.rate_hz, first, last), rate_hz=RATE_HZ, limit_hz=self.limit_hz)
+        mels = _mels(padded(around, _FRAME))
+        times_s = (np.array([sound.start_sample, sound.stop_sample]) - first) / sound.rate_hz + [-_TAIL_S, _TAIL_S]
+        start, stop = to_samples(times_s, rate_hz=RATE_HZ / _FRAME_HOP).clip(0)
+        own = mels[start:stop][:_N_FRAMES]
+        quietest = np.argsort(mels.sum(axis=1), kind="stable")[: max(len(mels) // 8, 1)]
+        patch, lead = np.resize(mels[quietest], (_N_FRAMES, _N_MELS)), min(_LEAD_FRAMES, _N_FRAMES - len(own))
+        patch[lead : lead + len(own)] = own
+        return patch
+
     def _run(self, samples: Floats, first_frames: Ints) -> list[Floats]:
-        return _network(self.path, self.digest).run(_patches(samples, first_frames))
+        return _network(self.path, self.digest).run(_patches(samples, first_frames, _log_mels))
 
 
 def load(argument: str = "", /, *, rate_hz: int = RATE_HZ) -> Yamnet:
@@ -93,22 +119,33 @@ def _network(path: Path, _digest: str) -> Network:
         return graph.cut(patch, (_N_FRAMES, _N_MELS), [vector, scores])
 
 
-def _patches(samples: Floats, first_frames: Ints) -> Iterator[Floats]:
+def _patches(samples: Floats, first_frames: Ints, front_end: Callable[[Floats], Floats]) -> Iterator[Floats]:
     """Windows that overlap share their frames."""
     for at in range(0, len(first_frames), _WINDOWS_AT_ONCE):
         some = first_frames[at : at + _WINDOWS_AT_ONCE]
         start, length = some[0] * _FRAME_HOP, (some[-1] - some[0]) * _FRAME_HOP + WINDOW
-        mels = _log_mels(padded(samples[start : start + length], length))
+        mels = front_end(padded(samples[start : start + length], length))
         yield from (mels[first : first + _N_FRAMES] for first in some - some[0])
 
 
+def _raised(mels: Floats) -> Floats:
+    """The model is nearly deaf 50 dB under full scale. The gain stops before a room's hiss would pass for rain."""
+    levels = np.sort(np.sqrt(np.einsum("ij,ij->i", mels, mels) / _N_MELS))
+    shortfall = max(levels[-1] / _AMPLE_PEAK, levels[len(levels) // 8] / _AMPLE_FLOOR, 1 / _MOST_GAIN)
+    return np.asarray(np.log(mels / np.float32(min(shortfall, 1)) + np.float32(_LOG_OFFSET)))
+
+
 def _log_mels(samples: Floats) -> Floats:
+    return np.asarray(np.log(_mels(samples) + np.float32(_LOG_OFFSET)))
+
+
+def _mels(samples: Floats) -> Floats:
     """The model's own first steps, which take it longer than all the rest."""
     taper, mel_weights = _front_end()
     frames = sliding_window_view(samples, _FRAME)[::_FRAME_HOP]
     tapered = np.zeros((len(frames), _FFT), np.float32)
     np.multiply(frames, taper, out=tapered[:, :_FRAME])
-    return np.asarray(np.log(np.abs(fft.rfft(tapered)) @ mel_weights + np.float32(_LOG_OFFSET)))
+    return np.asarray(np.abs(fft.rfft(tapered)) @ mel_weights)
 
 
 @cache
