@@ -1,0 +1,97 @@
+"""Whisper's transcript of up to 30 s, in the language spoken, or nothing where it would be invented."""
+
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+
+from harken.core.arrays import Floats
+from harken.core.sounds import Sound
+from harken.encoders.pretrained import network, settings
+from harken.encoders.windows import at_rate
+
+# Whisper's own limits. It drops a window that fails the first two; here one is enough, as no text beats a false one.
+_MOST_NO_SPEECH, _LEAST_LOG_CHANCE, _MOST_COMPRESSION = 0.6, -1.0, 2.4
+_LEAST_SPREAD = 1e-5
+_LEAST_TOKENS, _TOKENS_PER_S = 16, 24
+
+
+class Transcriber:
+    def __init__(self, folder: Path) -> None:
+        self.model = network(transformers.AutoModelForSpeechSeq2Seq, folder)
+        if self.model.config.model_type != "whisper":
+            raise ValueError("it is not a Whisper model")
+        self.extractor = settings(transformers.AutoFeatureExtractor, folder)
+        self.tokenizer = settings(transformers.AutoTokenizer, folder)
+        self.tokens = self.model.generation_config
+        self.languages = sorted(getattr(self.tokens, "lang_to_id", {}).values())
+        self.no_speech, self.end = self.tokens.no_timestamps_token_id - 1, self.tokenizer.eos_token_id
+
+    @torch.inference_mode()
+    def __call__(self, sounds: Sequence[Sound]) -> list[str]:
+        texts, clips = [""] * len(sounds), at_rate(sounds, self.extractor.sampling_rate)
+        rows = np.flatnonzero([sound.own.std() > _LEAST_SPREAD for sound in sounds])
+        if len(rows):
+            heard = torch.cat([self._heard(clips[row]) for row in rows])
+            prompts, is_speech = self._prompts(heard)
+            rows = rows[is_speech.cpu().numpy()]
+            limits = [_LEAST_TOKENS + round(_TOKENS_PER_S * sounds[row].duration_s) for row in rows]
+            for row, text in zip(rows, self._decoded(heard[is_speech], prompts[is_speech], limits), strict=True):
+                texts[row] = text
+        return texts
+
+    def _heard(self, clip: Floats) -> Any:
+        inputs = self.extractor(clip, sampling_rate=self.extractor.sampling_rate, return_tensors="pt")
+        return self.model.get_encoder()(inputs["input_features"].to(self.model.device)).last_hidden_state
+
+    def _prompts(self, heard: Any) -> tuple[Any, Any]:
+        """The first step of decoding gives both the language and the chance that nobody speaks."""
+        start = torch.full((len(heard), 1), self.tokens.decoder_start_token_id, device=heard.device)
+        logits = self.model(encoder_outputs=(heard,), decoder_input_ids=start, use_cache=False).logits[:, 0]
+        parts = [start]
+        if self.languages:
+            parts.append(start.new_tensor(self.languages)[logits[:, self.languages].argmax(1, keepdim=True)])
+            parts.append(torch.full_like(start, self.tokens.task_to_id["transcribe"]))
+        parts.append(torch.full_like(start, self.tokens.no_timestamps_token_id))
+        return torch.cat(parts, 1), logits.softmax(1)[:, self.no_speech] <= _MOST_NO_SPEECH
+
+    def _decoded(self, heard: Any, step: Any, limits: list[int]) -> list[str]:
+        """Greedy. A clip leaves the batch when its text ends, so one that rambles does not hold up the rest."""
+        said: list[list[int]] = [[] for _ in limits]
+        totals, rows, past = np.zeros(len(limits)), list(range(len(limits))), None
+        room = self.model.config.max_target_positions - step.shape[1]
+        while rows:
+            output = self.model(encoder_outputs=(heard,), decoder_input_ids=step, past_key_values=past, use_cache=True)
+            logs, step = self._allowed(output.logits[:, -1], is_first=past is None).log_softmax(1).max(1, keepdim=True)
+            past = output.past_key_values
+            totals[rows] += logs[:, 0].tolist()
+            for row, token in zip(rows, step[:, 0].tolist(), strict=True):
+                said[row].append(token)
+            going = [
+                at
+                for at, row in enumerate(rows)
+                if said[row][-1] != self.end and len(said[row]) < min(limits[row], room)
+            ]
+            if going and len(going) < len(rows):
+                past.batch_select_indices(step.new_tensor(going))
+                heard, step = heard[going], step[going]
+            rows = [rows[at] for at in going]
+        return [self._believed(tokens, total) for tokens, total in zip(said, totals, strict=True)]
+
+    def _allowed(self, logits: Any, *, is_first: bool) -> Any:
+        barred = [
+            *(self.tokens.suppress_tokens or ()),
+            *((self.tokens.begin_suppress_tokens or ()) if is_first else ()),
+        ]
+        logits[:, barred] = logits[:, self.end + 1 :] = -torch.inf
+        return logits
+
+    def _believed(self, tokens: list[int], log_chance: float) -> str:
+        text: str = self.tokenizer.decode(tokens, skip_special_tokens=True).strip()
+        is_loop = len(text.encode()) > _MOST_COMPRESSION * len(zlib.compress(text.encode()))
+        is_doubtful = log_chance / len(tokens) < _LEAST_LOG_CHANCE
+        return "" if is_loop or is_doubtful or not any(map(str.isalnum, text)) else text
