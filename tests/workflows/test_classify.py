@@ -137,8 +137,10 @@ def test_a_class_of_one_group_is_named_and_counts_as_missed(calls):
         ({"target": "cat"}, "There is no field 'cat'"),
         ({"target": None}, "label has 1"),
         ({"group": "dog"}, "nothing to tell apart"),
+        ({"where": "label=zzz"}, "no events to work on. No event has label=zzz"),
         ({"method": "forest"}, "There is no method"),
         ({"save": "audio"}, "is not a model"),
+        ({"save": "model", "report": "model/page.html"}, "hold the model alone"),
         ({"out": "calls.csv"}, "one of the inputs"),
         ({"model": "audio", "method": None}, "is not a model"),
         ({"model": "audio"}, "--method does not apply"),
@@ -174,6 +176,86 @@ def test_a_model_refuses_other_encoders_slower_recordings_and_damage(calls):
     Path("model/weights.safetensors").write_bytes(b"\x80\x04.")
     with pytest.raises(harken.InputError, match="damaged"):
         harken.classify("audio", events=calls, model="model")
+
+
+def test_a_model_labels_a_set_twice_without_its_being_named(calls):
+    classify(save="model")
+    harken.segment("audio/0-0.wav", collection="other")
+
+    first, second = (harken.classify("audio/0-0.wav", model="model", collection="other") for _ in range(2))
+
+    pd.testing.assert_frame_equal(first.table, second.table)
+
+
+def test_a_class_called_unknown_is_not_a_stranger(calls):
+    noises = record("odd.wav", spaced(hiss(0.2), 3, 0.7), 3)
+
+    result = classify(pd.concat([calls.replace("Rex", "unknown"), noises]))
+
+    assert result.new["predicted"].tolist() == ["unknown to the model"] * 3
+    assert (result.table["predicted"][:12] == "unknown").sum() >= 10
+    assert any("'unknown' was learned as a class" in note for note in result.notes)
+
+
+def test_spellings_of_a_group_are_held_out_together_and_those_of_a_class_are_named(calls):
+    days = [f"Day {day}" if at % 2 else f"day{day}" for at, day in enumerate(calls["day"])]
+
+    result = classify(calls.assign(day=days, dog=calls["dog"].mask(calls.index == 0, "rex")), group="day")
+
+    assert (result.model.scores["groups"], result.model.scores["classes"]) == (3, 4)
+    assert "kept apart: 'Rex', 'rex'" in result.notes[0]
+
+
+def test_a_model_says_where_its_scores_do_not_hold(calls):
+    classify(save="model")
+    new = session("new.wav", "Rex")
+
+    met, fresh, loose = (
+        harken.classify("audio", events=table, model="model").notes
+        for table in (calls[:5], new, new.assign(end_s=new["start_s"] + 0.6))
+    )
+
+    assert "learned from 5 events of these" in met[0]
+    assert not fresh
+    assert "typically last 0.6 s" in loose[0]
+
+
+def test_a_model_takes_columns_in_any_order(calls):
+    table = calls.assign(x1=calls.index // 12 + calls.index % 4 / 10, x2=calls.index % 4)
+    classify(table, encoder="columns:x*", save="model")
+
+    result = harken.classify(events=table[table.columns[::-1]], model="model", collection="other")
+
+    assert result.table["best_guess"].tolist() == calls["dog"].tolist()
+
+
+def test_earlier_columns_survive_a_second_round(calls):
+    table = classify(classify(calls.assign(predicted=[f"mine {at}" for at in calls.index])).table).table
+
+    assert table["predicted_in_table"].str.startswith("mine").all()
+
+
+def test_a_sheets_field_does_not_hide_the_result(calls):
+    sheet = pd.DataFrame({"file": calls["file"].unique(), "predicted": "rain", "type": "forest"})
+    result = classify(calls.assign(dog=calls["dog"].mask(calls.index % 4 == 0)), metadata=sheet)
+    harken.repertoire(set=result.set, types=3, resamples=0)
+    types = harken.repertoire(set="repertoire", types=2, resamples=0)
+
+    stored = harken.export(set="repertoire")
+
+    assert stored["classify_predicted"].tolist() == result.table["predicted"].tolist()
+    assert stored["repertoire_type"].tolist() == types["type"].tolist()
+    assert any("is called classify_predicted" in note for note in result.notes)
+    assert any("is called repertoire_type" in note for note in types.attrs["notes"])
+
+
+def test_repertoire_runs_twice_and_names_individuals_spelled_alike(calls):
+    harken.add("audio", events=calls.assign(dog=calls["dog"].mask(calls.index == 0, "rex")))
+
+    first, second = (harken.repertoire(by="dog", resamples=0) for _ in range(2))
+
+    pd.testing.assert_frame_equal(first, second)
+    assert "kept apart: 'Rex', 'rex'" in second.attrs["notes"][-1]
 
 
 def test_the_command_line_offers_every_method():

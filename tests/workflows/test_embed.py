@@ -139,6 +139,32 @@ def test_written_vectors_come_back_by_place_in_another_collection(calls):
         embed(calls[:1].assign(start_s=0.1), encoder="vectors:v.npz")
 
 
+@pytest.mark.parametrize("encoder", ["vectors:v.npz", "vectors:v.npy", "vectors:all.npy", "columns:m"])
+def test_a_rejected_event_needs_no_vector(calls, encoder):
+    table = calls.assign(verdict=["no"] + [""] * 7, m=["", *range(1, 8)])
+    np.save("all.npy", np.arange(8)[:, None])
+    for out in ("v.npz", "v.npy"):
+        embed(table, encoder="columns:m", out=out)
+
+    assert embed(table, encoder=encoder).vectors[:, 0].tolist() == list(range(1, 8))
+
+
+def test_given_vectors_miss_no_audio(calls):
+    shutil.rmtree("audio")
+
+    assert not harken.embed(events="calls.csv", encoder="columns:x*").problems
+
+
+def test_an_event_thousands_of_times_the_usual_length_is_left_out(scratch):
+    save("long.wav", mix([], 30))
+    table = pd.DataFrame({"file": "long.wav", "start_s": [0, 1, 2, 3], "end_s": [30, 1.002, 2.002, 3.002]})
+
+    result = embed(table)
+
+    assert len(result.events) == 3
+    assert "far longer than the usual one" in result.problems[0].reason
+
+
 def test_a_written_table_serves_as_columns(calls, capsys):
     assert run(["embed", "audio", "--events", "calls.csv", "--encoder", "mel", "--out", "v.csv", "--json"]) == 0
     printed, expected = json.loads(capsys.readouterr().out), embed(encoder="mel")

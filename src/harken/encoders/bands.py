@@ -11,7 +11,7 @@ from harken.core.arrays import Doubles, Floats
 from harken.core.errors import InputError
 from harken.core.sounds import Sound
 from harken.encoders.protocol import Facts
-from harken.features.portraits import WIDTH, portraits
+from harken.features.portraits import WIDTH, longest_portrait_s, portraits
 
 _NUMBER = r"(\d+(?:\.\d+)?)"
 _CONTEXT = 0.3
@@ -29,7 +29,8 @@ class Bands:
     def facts(self) -> Facts:
         # Saved models name this. Once it is released, other values need another encoder, not another number.
         version = f"bands 6 {self.low_hz} {self.high_hz} {self.usual_s}"
-        return Facts(version, WIDTH, (self.low_hz, self.high_hz), context=_CONTEXT)
+        longest_s = longest_portrait_s(self.high_hz - self.low_hz, self.usual_s)
+        return Facts(version, WIDTH, (self.low_hz, self.high_hz), context=_CONTEXT, longest_s=longest_s)
 
     def encode(self, sounds: Sequence[Sound]) -> Floats:
         values, rates_hz = np.empty((len(sounds), 1, WIDTH), np.float32), np.array([one.rate_hz for one in sounds])

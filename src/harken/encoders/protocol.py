@@ -1,5 +1,6 @@
 """What an encoder is. docs/encoders.md tells other packages how to offer one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
@@ -24,6 +25,8 @@ class Facts:
     """For a pretrained model, the length of audio that it is best given. `find --encoder` slides such a window."""
     columns: tuple[str, ...] = ()
     """Names, where each column has a meaning of its own."""
+    longest_s: float = math.inf
+    """Longer events would take too much memory, and are left out."""
 
 
 class Encoder(Protocol):

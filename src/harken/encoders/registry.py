@@ -29,7 +29,7 @@ def full_name(name: str) -> str:
         return f"transformers:{name}"
     raise InputError(
         f"There is no encoder {name!r}. There are {some([*_BUILT_IN, *_plugins()], 30)}; "
-        "or give a model's hub name, folder or .onnx file."
+        "or give a model's hub name, folder or .onnx file, or your own vectors as columns:GLOB or vectors:FILE."
     )
 
 

@@ -17,6 +17,8 @@ _FEWEST_FRAMES, _MOST_FRAMES = 10, 96
 """In an event of the usual length."""
 _GUARD_PERIODS = 1.5
 _FRAMES_AT_ONCE = 2048
+_MOST_FRAMES_IN_ALL = 2**17
+"""Of one sound, which is held whole."""
 _DEPTH_DB, _CLEAN_DEPTH_DB = 70, 40
 _N_SLICES, _N_PARTS, _N_REGIONS, _N_SCALES, _N_PACES = 6, 4, 8, 3, 6
 _SHAPE_TERMS, _MEAN_TERMS, _PEAK_TERMS, _N_POOLS = 20, 32, 24, 16
@@ -57,14 +59,23 @@ _GABORS = (_WAVES - _WINDOWS * _WAVES.sum(axis=0)).reshape(N_BANDS, -1).astype(n
 _QUARTERS = _pooling(len(_RIPPLE_DENSITIES) * _N_RIPPLE_PLACES, len(_RIPPLE_DENSITIES) * _N_QUARTERS)
 
 
+def _grid(span_hz: float, usual_s: float) -> tuple[int, float]:
+    """The number of bands, and the frames in a second."""
+    # Bands too narrow for so short an event would smear it away, so fewer are then stretched over the same columns.
+    n_bands = int(np.clip(3 * math.sqrt(usual_s * span_hz), _N_WIDE, N_BANDS))
+    # A band's power changes no faster than it is wide.
+    return n_bands, float(np.clip(1.5 * span_hz / n_bands, _FEWEST_FRAMES / usual_s, _MOST_FRAMES / usual_s))
+
+
+def longest_portrait_s(span_hz: float, usual_s: float) -> float:
+    return _MOST_FRAMES_IN_ALL / _grid(span_hz, usual_s)[1]
+
+
 def portraits(sounds: Sequence[Sound], *, low_hz: float, high_hz: float, usual_s: float) -> Floats:
     """Of sounds that share a sample rate. `usual_s`, the length of a typical event, sets the pace of the frames."""
     rate_hz, span_hz = sounds[0].rate_hz, high_hz - low_hz
-    # Bands too narrow for so short an event would smear it away, so fewer are then stretched over the same columns.
-    n_bands = int(np.clip(3 * math.sqrt(usual_s * span_hz), _N_WIDE, N_BANDS))
+    n_bands, clock_hz = _grid(span_hz, usual_s)
     narrow, wide = (BandMap.perceptual(low_hz, high_hz, count, knee_hz=high_hz / 4) for count in (n_bands, _N_WIDE))
-    # A band's power changes no faster than it is wide.
-    clock_hz = float(np.clip(1.5 * span_hz / n_bands, _FEWEST_FRAMES / usual_s, _MOST_FRAMES / usual_s))
     hop, n_ticks = max(round(rate_hz / clock_hz), 1), max(round(span_hz / _N_WIDE / clock_hz), 1)
     laid = montage(sounds, hop=hop, guard=math.ceil(_GUARD_PERIODS * rate_hz / narrow.widths_hz.min()))
     power, fast = (

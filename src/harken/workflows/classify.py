@@ -14,20 +14,23 @@ from harken.core.arrays import Bools
 from harken.core.errors import InputError, Problem, as_records
 from harken.core.output import PathName, check_table_outputs
 from harken.core.recordings import Recording
+from harken.core.words import counted
 from harken.encoders.registry import DEFAULT
 from harken.formats.export import TIME_DECIMALS, write_table
 from harken.store.models import check_model_folder, model_files
 from harken.workflows import ingest
 from harken.workflows.assessment import Assessment
-from harken.workflows.derived import derived_table, save_derived
+from harken.workflows.derived import derived_table, renaming_notes, save_derived, select_calls
 from harken.workflows.given_vectors import FILE, vector_files
 from harken.workflows.imports import Tables, read_tables
 from harken.workflows.inputs import inputs_of
 from harken.workflows.model import UNKNOWN, Model
-from harken.workflows.selection import Selection, select_events
-from harken.workflows.training import check_method, lesson_of, train
+from harken.workflows.selection import Selection
+from harken.workflows.training import check_method, lesson_of, references_of, train
 from harken.workflows.vectors import Vectors, check_encoder, vectors_of
 from harken.workflows.workspace import Audio, Options, Workspace, check_seed, open_workspace
+
+_LENGTH_FACTOR = 2
 
 
 @dataclass(frozen=True)
@@ -87,12 +90,12 @@ def classify(
     check_encoder(encoder)
     saved = None if model is None else _saved(Path(model), target, group=group, method=method, save=save)
     if save is not None:
-        check_model_folder(Path(save))
+        _check_save(Path(save), out, report)
     sources = read_tables(events)
     inputs = [*vector_files(encoder), *(model_files(Path(model)) if model else [])]
     check_table_outputs(out, report, [*inputs, *(file for source in sources for file in source.files)])
     with open_workspace(audio, purpose="look", **options) as workspace:
-        selection = select_events(workspace, sources, set)
+        selection = select_calls(workspace, sources, set, verb="classify")
         check_table_outputs(out, report, inputs_of(workspace, out))
         if saved is None:
             lesson_of(selection.survey.events, target, group)  # Refused before the encoding.
@@ -102,9 +105,14 @@ def classify(
             )
         else:
             vectors = _vectors_for(workspace, selection, saved, encoder)
-            learned, assessment, is_labelled, notes = saved, None, np.zeros(len(vectors.events), bool), []
+            learned, assessment, is_labelled = saved, None, np.zeros(len(vectors.events), bool)
+            notes = _notes_on_new(saved, references_of(workspace, vectors.events))
         opinions = _opinions(learned, assessment, vectors, is_labelled)
         name, table = _store(workspace, selection, vectors, learned, opinions, is_labelled, seed)
+        if name is not None:
+            notes += renaming_notes(workspace, table.columns[table.columns.get_loc("predicted") :], verb="classify")
+        if learned.stranger != UNKNOWN:
+            notes.append(f"A class is called {UNKNOWN}, so a stranger's call is predicted as {learned.stranger!r}.")
         written = [str(path) for path in (save, out, report) if path is not None]
         notes, problems = selection.notes + vectors.notes + notes, workspace.all_problems()
         result = Classified(table, learned, assessment, opinions, name, notes, problems, written)
@@ -115,6 +123,28 @@ def classify(
         if report is not None:
             _report(Path(report), result, workspace, seed)
     return result
+
+
+def _check_save(folder: Path, *others: PathName | None) -> None:
+    check_model_folder(folder)
+    if inside := [
+        path for path in others if path is not None and Path(path).resolve().is_relative_to(folder.resolve())
+    ]:
+        raise InputError(f"The folder {folder} is to hold the model alone. Write {inside[0]} somewhere else.")
+
+
+def _notes_on_new(model: Model, new: pd.DataFrame) -> list[str]:
+    """Where the saved scores do not hold for these events, which are given as the model's references are."""
+    notes, place = [], ["fingerprint", "start_s", "end_s"]
+    if n_met := len(new.merge(model.references[place].dropna().drop_duplicates())):
+        notes.append(f"The model learned from {counted(n_met, 'event')} of these, so naming those right shows nothing.")
+    new_s, known_s = (float((table["end_s"] - table["start_s"]).median()) for table in (new, model.references))
+    if model.rate_hz and max(new_s, known_s) > _LENGTH_FACTOR * min(new_s, known_s):
+        notes.append(
+            f"These events typically last {new_s:.3g} s, and those that the model learned from {known_s:.3g} s. "
+            "If they were cut in another way, its scores and confidence do not hold: train on calls cut as these are."
+        )
+    return notes
 
 
 def _saved(folder: Path, target: str | None, **for_learning: object) -> Model:
@@ -132,7 +162,7 @@ def _vectors_for(workspace: Workspace, selection: Selection, model: Model, encod
         raise InputError(
             "The model learned from a file of vectors. Give those of these events: --encoder vectors:FILE."
         )
-    name = model.encoder if encoder in (None, DEFAULT) else encoder  # The default would fit itself to the new events.
+    name = model.encoder if encoder is None or encoder.lower() == DEFAULT else encoder  # That would fit itself anew.
     return vectors_of(workspace, selection.survey.events, name, rate_hz=model.rate_hz, version=model.encoder_version)
 
 
@@ -177,7 +207,7 @@ def _report(path: Path, result: Classified, workspace: Workspace, seed: int) -> 
         truths=references["label"].tolist() if result.assessment else [],
         evidence=Evidence(references, by_content, result.opinions.evidence, result.opinions.similarities),
         recordings={one.name: one for one in workspace.gathered.recordings},
-        unknown=UNKNOWN,
+        unknown=model.stranger,
         seed=seed,
         problems=result.problems,
     )

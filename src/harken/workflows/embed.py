@@ -17,11 +17,11 @@ from harken.features.sketches import Sketch
 from harken.formats.export import TIME_DECIMALS, write_table
 from harken.formats.tables import MAX_CELLS
 from harken.formats.vectors import SUFFIXES, VECTORS, write_vectors
+from harken.workflows.derived import select_calls
 from harken.workflows.export import event_table
 from harken.workflows.given_vectors import vector_files
 from harken.workflows.imports import Tables, read_tables
 from harken.workflows.inputs import inputs_of
-from harken.workflows.selection import select_events
 from harken.workflows.vectors import check_encoder, vectors_of
 from harken.workflows.workspace import Audio, Options, open_workspace
 
@@ -82,7 +82,7 @@ def embed(
     sources = read_tables(events)
     _check_out(out, [*vector_files(encoder), *(file for source in sources for file in source.files)])
     with open_workspace(audio, purpose="look", **options) as workspace:
-        selection = select_events(workspace, sources, set)
+        selection = select_calls(workspace, sources, set, verb="embed")
         _check_out(out, inputs_of(workspace, out))
         found, problems = vectors_of(workspace, selection.survey.events, encoder), workspace.all_problems()
     facts, table = found.facts, event_table(found.events)

@@ -47,7 +47,7 @@ def encode_places(
     """If `is_isolated`, the encoder hears nothing around the events."""
     facts, context = encoder.facts, 0 if is_isolated else encoder.facts.context
     values = _room_for(len(places), len(facts.layers), facts.width)
-    is_read, problems = _usable(places, recordings)
+    is_read, problems = _usable(places, recordings, facts.longest_s)
     row_type = np.dtype([("place", _KEY), ("vector", np.float32, values.shape[1:])])
     keys, entries = _keys(places), []
     for rows in _by_entry(places, np.flatnonzero(is_read)):
@@ -83,14 +83,18 @@ def _room_for(n_events: int, n_layers: int, width: int) -> Floats:
     return np.zeros((n_events, n_layers, width), np.float32)
 
 
-def _usable(places: Places, recordings: Mapping[int, Recording]) -> tuple[Bools, list[Problem]]:
+def _usable(places: Places, recordings: Mapping[int, Recording], longest_s: float) -> tuple[Bools, list[Problem]]:
     ids, lengths = places["recording_id"], places["stop_sample"] - places["start_sample"]
-    silent = [number for number in np.unique(ids).tolist() if not recordings[number].has_audio]
+    numbers, members = np.unique(ids, return_inverse=True)
+    silent = [number for number in numbers.tolist() if not recordings[number].has_audio]
+    rates_hz = np.array([recordings[number].header.rate_hz for number in numbers.tolist()])[members]
+    is_too_slow = (lengths / rates_hz > longest_s) & (lengths <= MOST_EVENT_SAMPLES)
     reasons = {
         "it has no audio": np.isin(ids, silent),
         "they have no length": (lengths <= 0) & ~np.isin(ids, silent),
         f"they are longer than {MOST_EVENT_SAMPLES:,} samples. harken segment cuts them up": lengths
         > MOST_EVENT_SAMPLES,
+        f"they last over {longest_s:,.0f} s, far longer than the usual one. Run them apart": is_too_slow,
     }
     problems = [
         Problem(recordings[number].name, f"Events were left out: {reason}.")

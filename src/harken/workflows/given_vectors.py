@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from harken.catalogue.events import Events
-from harken.core.arrays import Floats, Ints
+from harken.core.arrays import Bools, Floats, Ints
 from harken.core.errors import InputError
 from harken.core.words import counted, some
 from harken.encoders.protocol import Facts
@@ -32,15 +32,17 @@ def vector_files(name: str | None) -> list[Path]:
     return [Path(name.removeprefix(FILE)).expanduser()] if name and name.startswith(FILE) else []
 
 
-def given_vectors(events: Events, name: str) -> tuple[Floats, Facts]:
-    """Of shape (events, layers, width). Nothing is known of what they hear."""
+def given_vectors(events: Events, name: str, is_wanted: Bools, version: str | None) -> tuple[Floats, Facts]:
+    """Of the wanted events, in the shape (events, layers, width). `version` is that of a saved model."""
     if name.startswith(COLUMNS):
-        columns = _columns(events, name.removeprefix(COLUMNS))
-        values = np.column_stack([_numbers(events, column) for column in columns])[:, None]
+        matched, wanted = _columns(events, name.removeprefix(COLUMNS)), events.take(is_wanted)
+        # A model takes them in the order that it learned, however this table has them.
+        columns = tuple(sorted(matched, key=lambda column: (version or "").find(json.dumps(column))))
+        values = np.column_stack([_numbers(wanted, column) for column in columns])[:, None]
         return values, Facts(json.dumps(columns), len(columns), (0, math.inf), has_mixed_units=True, columns=columns)
     (path,) = vector_files(name)
     arrays = read_vectors(path)
-    values = arrays[VECTORS][_rows(events, arrays, path)]
+    values = arrays[VECTORS][_rows(events, is_wanted, arrays, path)]
     layers = tuple(map(str, range(values.shape[1])))
     return values, Facts(f"given {values.shape[1:]}", values.shape[2], (0, math.inf), layers)
 
@@ -51,7 +53,10 @@ def _columns(events: Events, patterns: str) -> tuple[str, ...]:
     for pattern in (part.strip().casefold() for part in patterns.split(",")):
         named = [name for name in events.names if name.casefold() == pattern]
         if not (matches := named or [name for name in own if fnmatchcase(name.casefold(), pattern)]):
-            raise InputError(f"No column matches {pattern!r}. The events have {some(own, 30)}.")
+            raise InputError(
+                f"No column matches {pattern!r}. The events have {some(own, 30)}. Their length and band are called "
+                "duration_s, low_hz and high_hz."
+            )
         found += matches
     return tuple(dict.fromkeys(found))
 
@@ -68,23 +73,23 @@ def _numbers(events: Events, column: str) -> Floats:
     return numbers
 
 
-def _rows(events: Events, arrays: Mapping[str, NDArray[Any]], path: Path) -> Ints:
+def _rows(events: Events, is_wanted: Bools, arrays: Mapping[str, NDArray[Any]], path: Path) -> Ints:
     """By place where the file gives places. Event ids would not do: they differ between collections."""
     n_rows = len(arrays[VECTORS])
     if not arrays.keys() >= set(PLACE_ARRAYS):
-        if n_rows != len(events):
+        if n_rows not in (len(events), is_wanted.sum()):
             raise InputError(
                 f"{path} has {counted(n_rows, 'row')} for {counted(len(events), 'event')}. Give one for each, in the "
                 "table's order, or a .npz file that also has the arrays file, start_s and end_s."
             )
-        return np.arange(n_rows)
+        return np.flatnonzero(is_wanted) if n_rows == len(events) else np.arange(n_rows)
     if any(
         arrays[name].shape != (n_rows,) or (name != "file" and arrays[name].dtype.kind not in "fiu")
         for name in PLACE_ARRAYS
     ):
         raise InputError(f"{path}: file must be text, and start_s and end_s numbers, with one for each vector.")
     given = pd.DataFrame({"file": arrays["file"].astype(str), "start_s": arrays["start_s"], "end_s": arrays["end_s"]})
-    rows = _matches(events, given)
+    rows = _matches(events := events.take(is_wanted), given)
     if len(missing := np.flatnonzero(rows < 0)):
         raise InputError(
             f"{path} has no vector for {counted(len(missing), 'event')}, such as {_called(events, missing[0])}."

@@ -33,6 +33,14 @@ class Model:
     references: pd.DataFrame
     """The training calls: `REFERENCE_COLUMNS`."""
 
+    @property
+    def stranger(self) -> str:
+        """What is predicted for a call of no known class. It is never the name of one."""
+        name, taken = UNKNOWN, {one.casefold() for one in self.classes}
+        while name in taken:
+            name += " to the model"
+        return name
+
     def judge(self, vectors: Floats) -> Opinions:
         """`vectors` has the shape (calls, layers, width)."""
         parts = [
@@ -47,7 +55,7 @@ class Model:
         theirs = self.fitted.classes[opinions.evidence]
         return pd.DataFrame(
             {
-                "predicted": np.where(opinions.is_stranger, UNKNOWN, names[opinions.classes]),
+                "predicted": np.where(opinions.is_stranger, self.stranger, names[opinions.classes]),
                 "best_guess": names[opinions.classes],
                 "confidence": opinions.confidences.astype(float).round(4),
                 "nearest_class": names[theirs[:, 0]],

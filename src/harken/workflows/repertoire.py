@@ -19,13 +19,12 @@ from harken.core.output import PathName
 from harken.core.words import counted, some
 from harken.formats.export import check_event_outputs, write_events
 from harken.jobs.runner import Pool
-from harken.workflows.derived import field_of, save_derived
+from harken.workflows.derived import field_of, renaming_notes, save_derived, select_calls, spelling_notes
 from harken.workflows.export import durations_of
 from harken.workflows.given_vectors import vector_files
 from harken.workflows.imports import Tables, read_tables
 from harken.workflows.inputs import inputs_of
-from harken.workflows.selection import select_events
-from harken.workflows.vectors import Vectors, vectors_of
+from harken.workflows.vectors import Vectors, check_encoder, vectors_of
 from harken.workflows.workspace import Audio, Options, check_seed, open_workspace
 
 MOST_TYPES = 500
@@ -61,28 +60,31 @@ def repertoire(
     """
     _check(types, method, resamples)
     check_seed(seed)
+    check_encoder(encoder)
     sources = read_tables(events)
     named = [*(file for source in sources for file in source.files), *vector_files(encoder)]
     check_event_outputs(out, format, report, named)
     with open_workspace(audio, purpose="look", **options) as workspace:
-        selection = select_events(workspace, sources, set)
+        selection = select_calls(workspace, sources, set, verb="repertoire")
         check_event_outputs(out, format, report, inputs_of(workspace, out))
         by = by if by is None else _checked_field(selection.survey.events, by)
         vectors = vectors_of(workspace, selection.survey.events, encoder)
         resamples = (20 if len(vectors.events) <= _MANY_CALLS else 10) if resamples is None else resamples
         found = _repertoires(vectors, by, Recipe(method, types, seed), resamples, workspace.pool.here())
         parameters: dict[str, object] = {"by": by, "encoder": vectors.name, "method": method}
+        added = _columns(found, len(vectors.events))
         name, table = save_derived(
             workspace,
             selection,
             vectors.events,
-            _columns(found, len(vectors.events)),
+            added,
             verb="repertoire",
             family="repertoire",
             parameters=parameters | {"types": types},
             seed=seed,
         )
         problems, notes = workspace.all_problems(), [*selection.notes, *vectors.notes]
+        notes += renaming_notes(workspace, added.columns, verb="repertoire")
     notes += _notes(found, len(table), by=by, count=types)
     durations_s = durations_of(selection.survey)
     written = [] if out is None else write_events(table, Path(out), format=format, durations_s=durations_s)
@@ -167,7 +169,7 @@ def _notes(found: Sequence[Repertoire], n_events: int, *, by: str | None, count:
     notes = [f"{by} {some(names, 5)}: " * bool(by) + remark for remark, names in concerned.items()]
     if n_left := n_events - sum(len(one.rows) for one in found):
         notes.append(f"{counted(n_left, 'event')} with no {by} got no type.")
-    return notes
+    return notes + spelling_notes(by or "", [one.name for one in found])
 
 
 def _remarks(one: Repertoire, count: int | None) -> Iterator[str]:

@@ -15,16 +15,18 @@ from harken.catalogue.events import Events
 from harken.core.arrays import Bools, Ints
 from harken.core.errors import InputError
 from harken.core.words import counted, some
+from harken.formats.cells import map_cells
 from harken.workflows.assessment import Assessment, assess, background_scores, warnings_of
-from harken.workflows.derived import field_of
+from harken.workflows.derived import field_of, plain_spelling, spelling_notes
 from harken.workflows.hearing import places_of
-from harken.workflows.model import REFERENCE_COLUMNS, Model
+from harken.workflows.model import REFERENCE_COLUMNS, UNKNOWN, Model
 from harken.workflows.selection import Selection
 from harken.workflows.vectors import Vectors
 from harken.workflows.workspace import Workspace
 
 MOST_CLASSES, MOST_WIDTH = 1000, 8192
 NO_GROUP = "none"
+_PLACEHOLDERS = (UNKNOWN, "unk", "unidentified", "na", "n/a", "#n/a", "nan", "null", "?", "-")
 
 
 class Lesson(NamedTuple):
@@ -80,7 +82,9 @@ def _groups(events: Events, group: str | None) -> tuple[str, Ints]:
             f"{counted(n_missing, 'labelled event')} of {len(events):,} have no {group}, such as one in "
             f"{events.values('file')[texts == ''][0]}. Fill it in, or leave them out with --where '{group}!='."
         )
-    return group, pd.factorize(texts, sort=True)[0]
+    # Day1 and day1 may be one day. Holding two groups out together is harmless, but parting one leaks.
+    codes, spellings = pd.factorize(texts, sort=True)
+    return group, pd.factorize(map_cells(pd.Series(spellings), plain_spelling))[0][codes]
 
 
 def train(
@@ -109,11 +113,20 @@ def train(
         fitted = Fitted.of(np.ascontiguousarray(calls.vectors[:, recipe.layer]), calls.classes, recipe.weights)
     scores["layer"] = vectors.facts.layers[recipe.layer]
     source = vectors.name, vectors.facts.version, choice.rate_hz if choice else None
-    model = Model(lesson.target, lesson.names, *source, scores, recipe, fitted, _references(workspace, events))
+    model = Model(lesson.target, lesson.names, *source, scores, recipe, fitted, references_of(workspace, events))
     assessment = replace(assessment, scores=scores)
-    return Trained(
-        model, assessment, lesson.is_labelled, warnings_of(assessment, target=lesson.target, group=lesson.group)
-    )
+    notes = _class_notes(model) + warnings_of(assessment, target=lesson.target, group=lesson.group)
+    return Trained(model, assessment, lesson.is_labelled, notes)
+
+
+def _class_notes(model: Model) -> list[str]:
+    notes = spelling_notes(model.target, model.classes)
+    if vague := [name for name in model.classes if plain_spelling(name) in _PLACEHOLDERS]:
+        notes.append(
+            f"{some(vague)} was learned as a class like any other. If it means that the {model.target} is not known, "
+            "empty those cells, and the calls are labelled instead."
+        )
+    return notes
 
 
 def _check_size(lesson: Lesson, vectors: Vectors, method: str | None) -> None:
@@ -127,7 +140,7 @@ def _check_size(lesson: Lesson, vectors: Vectors, method: str | None) -> None:
         )
 
 
-def _references(workspace: Workspace, events: Events) -> pd.DataFrame:
+def references_of(workspace: Workspace, events: Events) -> pd.DataFrame:
     ids = events.table["recording_id"]
     fingerprints = {number: workspace.gathered.recording(number).fingerprint for number in ids.unique().tolist()}
     table = events.table.assign(file=events.values("file"), fingerprint=ids.map(fingerprints))

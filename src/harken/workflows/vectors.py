@@ -1,7 +1,7 @@
 """The vectors of the events that a verb works on, from an encoder that suits them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -68,9 +68,10 @@ def vectors_of(
     """Of the events that nobody rejected and that can be read. `rate_hz` and `version` are those of a saved model."""
     is_standing, notes = _standing(events)
     if name is not None and is_given(name):
-        values, facts = given_vectors(events, name)
+        values, facts = given_vectors(events, name, is_standing, version)
         _check_version(name, facts, version)
-        return Vectors(events.take(is_standing), values[is_standing], name, facts, notes)
+        _forget_missing_audio(workspace)
+        return Vectors(events.take(is_standing), values, name, facts, notes)
     events = events.take(is_standing)
     places = places_of(events.table)
     recordings = recordings_of(workspace, places)
@@ -86,6 +87,13 @@ def vectors_of(
     return Vectors(
         events.take(encoded.is_read), values, choice.name, choice.encoder.facts, notes + choice.notes, choice
     )
+
+
+def _forget_missing_audio(workspace: Workspace) -> None:
+    """Given vectors need none."""
+    catalogue, gathered = workspace.catalogue, workspace.gathered
+    names = set(catalogue.fields["file"][catalogue.n_samples == 0])
+    workspace.gathered = replace(gathered, problems=[one for one in gathered.problems if one.file not in names])
 
 
 def recordings_of(workspace: Workspace, places: Places) -> dict[int, Recording]:
