@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
+from scipy.ndimage import uniform_filter
 
 from harken.core.arrays import Doubles, Floats, Ints
 from harken.core.errors import InputError
@@ -31,6 +32,7 @@ _WINDOWS_AT_ONCE = 16
 _AMPLE_PEAK, _AMPLE_FLOOR, _MOST_GAIN = 2.0, 0.1, 1_000
 """Mel magnitudes: about those of speech at -20 dB of full scale, and of hiss at -54 dB."""
 _LEAD_FRAMES, _TAIL_S = 24, 0.03
+_OVERSUBTRACTION, _LEAST_KEPT = 1.4, 0.3
 _ADVICE = f"YAMNet is at https://huggingface.co/{REPOSITORY}/resolve/main/{FILE}"
 
 
@@ -80,7 +82,7 @@ class Yamnet:
         return _network(self.path, self.digest).run(map(_raised, patches))[1]
 
     def lone_scores(self, sounds: Sequence[Sound]) -> Floats:
-        """Sounds x classes, each heard with nothing around it but the background of its context."""
+        """Sounds x classes, each heard with nothing around it but the hushed background of its context."""
         return _network(self.path, self.digest).run(_raised(self._alone(sound)) for sound in sounds)[1]
 
     def _alone(self, sound: Sound) -> Floats:
@@ -94,7 +96,7 @@ class Yamnet:
         quietest = np.argsort(mels.sum(axis=1), kind="stable")[: max(len(mels) // 8, 1)]
         patch, lead = np.resize(mels[quietest], (_N_FRAMES, _N_MELS)), min(_LEAD_FRAMES, _N_FRAMES - len(own))
         patch[lead : lead + len(own)] = own
-        return patch
+        return _hushed(patch, mels[quietest].mean(axis=0))
 
     def _run(self, samples: Floats, first_frames: Ints) -> list[Floats]:
         return _network(self.path, self.digest).run(_patches(samples, first_frames, _log_mels))
@@ -126,6 +128,12 @@ def _patches(samples: Floats, first_frames: Ints, front_end: Callable[[Floats], 
         start, length = some[0] * _FRAME_HOP, (some[-1] - some[0]) * _FRAME_HOP + WINDOW
         mels = front_end(padded(samples[start : start + length], length))
         yield from (mels[first : first + _N_FRAMES] for first in some - some[0])
+
+
+def _hushed(mels: Floats, background: Floats) -> Floats:
+    """Spectral subtraction. Taking away more than 10 dB leaves warbles that the model takes for birds."""
+    shares = _OVERSUBTRACTION * background / (uniform_filter(mels, 3) + np.float32(1e-12))
+    return np.asarray(mels * np.clip(1 - shares**2, _LEAST_KEPT, 1))
 
 
 def _raised(mels: Floats) -> Floats:

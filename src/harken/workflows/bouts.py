@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from harken.calls.bouts import DOG, Sought, join_windows, sought_among, tightened
+from harken.calls.bouts import join_windows, leads, tightened
+from harken.calls.sought import DOG, SCORE, Sought, sought_among
 from harken.calls.windows import HOP_FRAMES
 from harken.catalogue.events import Events
 from harken.core.arrays import Floats
@@ -27,9 +28,10 @@ from harken.workflows.workspace import Workspace
 
 _WINDOW_FRAMES = round(yamnet.WINDOW_S / FRAME_S)
 _LEAST_RATE_HZ = 8_000
+_HULL = {"start_sample": "min", "stop_sample": "max", "low_hz": "min", "high_hz": "max"}
 _ROUGH = np.dtype(
     [(name, np.int64) for name in ("recording_id", "channel", "start_sample", "stop_sample")]
-    + [("label", object), ("score", np.float64)]
+    + [("label", object), ("score", np.float64), ("lead", np.float64), ("least_lead", np.float64)]
     + [(name, np.int64) for name in ("wide_channel", "wide_start_sample", "wide_stop_sample")]
 )
 """A bout with the edges that its levels give, and the wider place in which its barks are looked for."""
@@ -54,11 +56,8 @@ def listen(workspace: Workspace, *, model: PathName | None, classes: Sequence[st
     """The bouts of `classes`, by default dogs and speech. What cannot be read joins the workspace's problems."""
     (network, sought), scope = _listener(model, classes), scope_of(workspace)
     rough, scope = _rough_bouts(workspace, scope, network, sought)
-    dogs = np.flatnonzero(rough["label"] == DOG)
-    wide = rough.iloc[dogs].filter(regex="^wide_|recording_id").rename(columns=lambda name: name.removeprefix("wide_"))
-    barks, uncounted = barks_in(workspace, places_of(wide), {one.id: one for one in scope.recordings}, network)
-    barks = barks.assign(bout=dogs[barks["bout"]])
-    bouts = _in_scope(_with_barks(rough, barks, np.delete(dogs, uncounted).tolist()), scope)
+    bouts, barks = _with_barks(workspace, rough, scope, network)
+    bouts = _in_scope(bouts, scope)
     barks = barks.assign(bout=bouts.index.get_indexer(pd.Index(barks["bout"])))
     barks = barks[barks["bout"] >= 0].sort_values(["bout", "start_sample"], kind="stable", ignore_index=True)
     return Heard(scope, bouts.reset_index(drop=True), barks, [*scope.notes, *_rate_notes(scope)])
@@ -120,35 +119,36 @@ def _bouts_in(run: Iterable[tuple[int, Piece, Scored]], sought: list[Sought]) ->
 
 
 def _bouts_of(sought: Sought, piece: Piece, tracks: Floats, levels_db: Floats) -> Iterator[tuple[object, ...]]:
-    """`tracks` has the shape (channels, windows, 2), and begins with the `piece`."""
-    header = piece.recording.header
-    for first, last in join_windows(tracks.max(axis=0), sought).tolist():
-        own = tracks[:, first : last + 1]
-        channel, is_in_several = (
-            int(own[..., 0].sum(axis=1).argmax()),
-            (own[..., 1] >= sought.start).any(axis=1).sum() > 1,
-        )
+    """`tracks` has the shape (channels, windows, tracks), and begins with the `piece`."""
+    header, best = piece.recording.header, tracks.max(axis=0)
+    ahead = leads(best)
+    for first, last in join_windows(best, sought).tolist():
+        scores, lead = tracks[:, first : last + 1, SCORE], ahead[first : last + 1].max()
+        channel = int(scores.sum(axis=1).argmax())
+        wide_channel = ANY_CHANNEL if (scores.max(axis=1) >= sought.start).sum() > 1 else channel
         start, stop = first * HOP_FRAMES, last * HOP_FRAMES + _WINDOW_FRAMES
-        frames = (
-            *tightened(levels_db[channel], start, stop, window=_WINDOW_FRAMES),
-            start - HOP_FRAMES,
-            stop + HOP_FRAMES,
-        )
-        ends = (piece.own[0] + to_samples(np.multiply(frames, FRAME_S), rate_hz=header.rate_hz)).clip(
-            0, header.n_samples
-        )
-        score, wide_channel = round(float(own[..., 0].max()), 3), ANY_CHANNEL if is_in_several else channel
-        yield piece.recording.id, channel, *ends[:2], sought.label, score, wide_channel, *ends[2:]
+        tight = tightened(levels_db[channel], start, stop, window=_WINDOW_FRAMES)
+        times_s = FRAME_S * np.array([*tight, start - HOP_FRAMES, stop + HOP_FRAMES])
+        ends = (piece.own[0] + to_samples(times_s, rate_hz=header.rate_hz)).clip(0, header.n_samples)
+        judged = sought.label, round(float(scores.max()), 3), lead, sought.start
+        yield piece.recording.id, channel, *ends[:2], *judged, wide_channel, *ends[2:]
 
 
-def _with_barks(rough: pd.DataFrame, barks: pd.DataFrame, counted_rows: list[int]) -> pd.DataFrame:
-    """A bout that has barks runs from its first to its last, and spans their band."""
-    ends = {"start_sample": "min", "stop_sample": "max", "low_hz": "min", "high_hz": "max"}
-    bouts = rough.assign(low_hz=np.nan, high_hz=np.nan)[[*(PLACE.names or ()), "label", "score"]]
-    for name, values in barks.groupby("bout").agg(ends).items():
+def _with_barks(
+    workspace: Workspace, rough: pd.DataFrame, scope: Scope, network: yamnet.Yamnet
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The bouts that stand, and barks by their index. A bout with barks runs from its first to its last."""
+    dogs = rough[rough["label"] == DOG]
+    wide = dogs.filter(regex="^wide_|recording_id").rename(columns=lambda name: name.removeprefix("wide_"))
+    found = barks_in(workspace, places_of(wide), {one.id: one for one in scope.recordings}, network)
+    counts = pd.Series(np.bincount(found.barks["bout"], minlength=len(dogs)), dogs.index, "Int64")
+    barks = found.barks.assign(bout=dogs.index.to_numpy()[found.barks["bout"]])
+    bouts = rough.assign(low_hz=np.nan, high_hz=np.nan, barks=counts[found.is_counted])
+    for name, values in barks.groupby("bout").agg(_HULL).items():
         bouts.loc[values.index, str(name)] = values
-    counts = pd.Series(np.bincount(barks["bout"], minlength=len(bouts)), dtype="Int64")
-    return bouts.assign(barks=counts.where(counts.index.isin(counted_rows)))
+    for name in ("lead", "score"):
+        bouts.loc[dogs.index, name] = np.maximum(dogs[name], found.leads.round(3))
+    return bouts.loc[bouts["lead"] >= bouts["least_lead"], [*(PLACE.names or ()), "label", "score", "barks"]], barks
 
 
 def _in_scope(bouts: pd.DataFrame, scope: Scope) -> pd.DataFrame:
