@@ -23,8 +23,8 @@ Senses = Mapping[str, NDArray[Any]]
 LEAST_BOUTS, LEAST_GROUPS, LEAST_CONFIDENCE = 10, 4, 0.6
 _METHODS = ("lda", "ls-svm")
 _N_FOLDS, _MOST_WIDTH, _HARMONICS = 5, 384, 3
-_LEVEL = 0.004
-"""Strict, as there are several senses, and folds that train on each other err together."""
+_LEVEL, _WIDENING = 0.01, np.sqrt(2)
+"""Each pair of groups meets twice, once on either side of a split, which doubles the variance of a held-out score."""
 
 
 class Judged(NamedTuple):
@@ -176,7 +176,7 @@ def _beats_chance(scores: Floats, classes: Ints, groups: Ints) -> bool:
     leads = both[np.arange(len(classes)), classes] - both @ shares
     members = np.unique(groups, return_inverse=True)[1]
     by_group = np.tanh(np.bincount(members, leads) / np.bincount(members))  # No single group decides.
-    error = by_group.std(ddof=1) / np.sqrt(len(by_group))
+    error = _WIDENING * by_group.std(ddof=1) / np.sqrt(len(by_group))
     return bool(by_group.mean() > max(stdtrit(len(by_group) - 1, 1 - _LEVEL) * error, 1e-3))
 
 

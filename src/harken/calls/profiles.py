@@ -1,5 +1,6 @@
 """The second fingerprint: in which contexts each dog barks, and how alike two dogs are in that."""
 
+from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from harken.stats.classes import share_interval
 
 _REACH = 0.25
 """The cosine distance at which two descriptions are 1/e alike. Unrelated ones lie about 0.8 apart."""
-_N_DRAWS, _UNSEEN_GROUPS = 1000, 2
+_N_DRAWS, _N_STEPS, _UNSEEN_GROUPS = 500, 10, 2
 
 
 class Profiles(NamedTuple):
@@ -37,14 +38,15 @@ def context_profiles(
     names, owners, bouts = np.unique(dogs, return_inverse=True, return_counts=True)
     rng, likeness, every = np.random.default_rng(seed), _likeness(vectors), range(len(vectors))
     shares, intervals = np.zeros((len(names), len(vectors))), np.zeros((len(names), len(vectors), 2))
-    draws = np.zeros((_N_DRAWS, *shares.shape))
+    n_groups = np.array([_effective_count(groups[owners == dog]) for dog in range(len(names))])
     for dog in range(len(names)):
-        own, own_groups = contexts[owners == dog], groups[owners == dog]
+        own = contexts[owners == dog]
         shares[dog] = np.bincount(own, minlength=len(vectors)) / len(own)
-        intervals[dog] = [share_interval(own == context, own_groups) for context in every]
-        draws[:, dog] = _plausible(shares[dog], own_groups, rng)
-    similarity = _cosines(shares, likeness)
-    return Profiles(names, bouts, shares, intervals, similarity, *_interval(similarity, _cosines(draws, likeness)))
+        intervals[dog] = [share_interval(own == context, groups[owners == dog]) for context in every]
+    low, high = np.ones((2, len(names), len(names)))
+    for pair in map(list, combinations(range(len(names)), 2)):
+        low[pair, pair[::-1]], high[pair, pair[::-1]] = _interval(shares[pair], n_groups[pair], likeness, rng)
+    return Profiles(names, bouts, shares, intervals, _cosines(shares, likeness), low, high)
 
 
 def _likeness(vectors: Floats) -> Doubles:
@@ -56,11 +58,10 @@ def _likeness(vectors: Floats) -> Doubles:
     return likeness
 
 
-def _plausible(shares: Doubles, groups: NDArray[Any], rng: np.random.Generator) -> Doubles:
-    """Shares that could have given these. The bouts of one video have one cause, so only groups count as evidence."""
+def _effective_count(groups: NDArray[Any]) -> int:
+    """The bouts of one video may have one cause, so only groups count as evidence, and unequal ones as fewer."""
     sizes = np.unique(groups, return_counts=True)[1]
-    n_groups = sizes.sum() ** 2 / (sizes**2).sum()
-    return rng.dirichlet(n_groups * shares + _UNSEEN_GROUPS / len(shares), _N_DRAWS)
+    return int(sizes.sum() ** 2 // (sizes**2).sum())
 
 
 def _cosines(shares: Doubles, likeness: Doubles) -> Doubles:
@@ -69,9 +70,20 @@ def _cosines(shares: Doubles, likeness: Doubles) -> Doubles:
     return np.asarray((products / lengths[..., :, None] / lengths[..., None, :]).clip(0, 1))
 
 
-def _interval(similarity: Doubles, draws: Doubles) -> tuple[Doubles, Doubles]:
-    """Noise makes like dogs look unlike, once in the sample and again in the draws. The ends allow for both."""
-    low, high = np.quantile(draws, [0.025, 0.975], axis=0)
-    shift = similarity - draws.mean(axis=0)
-    low, high = low + np.minimum(shift, 0), high + 2 * np.maximum(shift, 0)
-    return np.minimum(low, similarity).clip(0, 1), np.maximum(high, similarity).clip(0, 1)
+def _interval(shares: Doubles, n_groups: Ints, likeness: Doubles, rng: np.random.Generator) -> tuple[float, float]:
+    """Of two dogs' similarity: the middle 95% under a Dirichlet posterior, and upwards all that chance could explain.
+
+    Small samples make like dogs look unlike. So the two are moved towards each other step by step, for as long as
+    samples of their sizes would still often look as unlike as these.
+    """
+    counts = n_groups[:, None] * shares + _UNSEEN_GROUPS / shares.shape[1]
+    seen, draws = _cosines(shares, likeness)[0, 1], np.stack([rng.dirichlet(one, _N_DRAWS) for one in counts], axis=1)
+    low, high = np.quantile(_cosines(draws, likeness)[:, 0, 1], [0.025, 0.975])
+    pooled = counts.sum(axis=0) / counts.sum()
+    for step in np.linspace(0, 1, _N_STEPS + 1)[1:]:
+        nearer = (1 - step) * shares + step * pooled
+        samples = rng.multinomial(n_groups, nearer, (_N_DRAWS, 2)) / n_groups[:, None]
+        if np.mean(_cosines(samples, likeness)[:, 0, 1] <= seen + 1e-9) < 0.025:
+            break
+        high = max(high, _cosines(nearer, likeness)[0, 1])
+    return min(low, seen), max(high, seen)

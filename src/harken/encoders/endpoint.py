@@ -1,7 +1,7 @@
 """Requests to an OpenAI-compatible server that the user names.
 
 `http.client` follows no redirect and knows no proxy, so the key goes to that address only. The key is read from the
-environment for each request and is held by no object. Nothing that the server writes is shown, as it may repeat the key.
+environment for each request and is held by no object. Nothing that the server writes is shown: it may repeat the key.
 """
 
 import ipaddress

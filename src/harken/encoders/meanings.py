@@ -44,7 +44,7 @@ class Reader:
 
 
 class Viewer:
-    """A vision transformer, such as DINOv2. It sees the whole picture: the usual crop would lose the door or the dog."""
+    """A vision transformer, such as DINOv2. It sees the whole picture, as the usual crop may lose the dog."""
 
     def __init__(self, folder: Path) -> None:
         self.model = network(transformers.AutoModel, folder)

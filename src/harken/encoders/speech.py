@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from inspect import signature
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,7 @@ class Transcriber:
         self.extractor = settings(transformers.AutoFeatureExtractor, folder)
         self.tokenizer = settings(transformers.AutoTokenizer, folder)
         self.tokens = self.model.generation_config
+        self.past = "cache" if "cache" in signature(self.model.forward).parameters else "past_key_values"  # Renamed.
         self.languages = sorted(getattr(self.tokens, "lang_to_id", {}).values())
         self.no_speech, self.end = self.tokens.no_timestamps_token_id - 1, self.tokenizer.eos_token_id
 
@@ -65,9 +67,9 @@ class Transcriber:
         totals, rows, past = np.zeros(len(limits)), list(range(len(limits))), None
         room = self.model.config.max_target_positions - step.shape[1]
         while rows:
-            output = self.model(encoder_outputs=(heard,), decoder_input_ids=step, past_key_values=past, use_cache=True)
+            output = self.model(encoder_outputs=(heard,), decoder_input_ids=step, use_cache=True, **{self.past: past})
             logs, step = self._allowed(output.logits[:, -1], is_first=past is None).log_softmax(1).max(1, keepdim=True)
-            past = output.past_key_values
+            past = output[1]
             totals[rows] += logs[:, 0].tolist()
             for row, token in zip(rows, step[:, 0].tolist(), strict=True):
                 said[row].append(token)
@@ -91,7 +93,7 @@ class Transcriber:
         return logits
 
     def _believed(self, tokens: list[int], log_chance: float) -> str:
-        text: str = self.tokenizer.decode(tokens, skip_special_tokens=True).strip()
+        text: str = self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False).strip()
         is_loop = len(text.encode()) > _MOST_COMPRESSION * len(zlib.compress(text.encode()))
         is_doubtful = log_chance / len(tokens) < _LEAST_LOG_CHANCE
         return "" if is_loop or is_doubtful or not any(map(str.isalnum, text)) else text

@@ -26,7 +26,7 @@ _TOKENIZER = ("tokenizer_config.json", "special_tokens_map.json", "added_tokens.
 _WHISPER = ("config.json", "preprocessor_config.json", "generation_config.json", "tokenizer.json")
 _TEXT = ("config.json", "tokenizer.json")
 _MODELS = {
-    "speech": ("openai/whisper-small", Kind("a Whisper model", _WHISPER, _TOKENIZER)),
+    "speech": ("openai/whisper-base", Kind("a Whisper model", _WHISPER, _TOKENIZER)),
     "text": (
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         Kind("a sentence model", _TEXT, (*_TOKENIZER, "1_Pooling/config.json")),
