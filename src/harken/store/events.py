@@ -10,6 +10,7 @@ import pandas as pd
 from harken.core.arrays import Ints
 
 PLACE_COLUMNS = ["recording_id", "channel", "start_sample", "stop_sample", "low_hz", "high_hz"]
+PLACE_TYPES = dict(zip(PLACE_COLUMNS, ["int64", "Int64", "int64", "int64", "float64", "float64"], strict=True))
 EVENT_ID = re.compile(r"e[0-9a-f]{16}")
 _ROWS_PER_STATEMENT = 500
 _ROWS_AT_ONCE = 100_000

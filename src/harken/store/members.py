@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from harken.store.events import PLACE_COLUMNS
+from harken.store.events import PLACE_COLUMNS, PLACE_TYPES
 from harken.store.sets import SEARCHED_COLUMNS
 
 _ROWS_AT_ONCE = 20_000
 _MEMBER_TYPES = {
     **dict.fromkeys(["position", "event_number"], "int64"),
-    **dict(zip(PLACE_COLUMNS, ["int64", "Int64", "int64", "int64", "float64", "float64"], strict=True)),
+    **PLACE_TYPES,
     "score": "float64",
     **dict.fromkeys(["label", "verdict", "fields"], "object"),
 }

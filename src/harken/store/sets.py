@@ -49,7 +49,7 @@ def save_set(db: Connection, family: str, events: pd.DataFrame, *, run: Run, sea
     name = next(iter(repeated.values()), free)
     (set_id,) = db.execute(
         "INSERT INTO sets (name, family, origin, run_id) VALUES (?, ?, ?, ?) RETURNING id",
-        [name, family, run.origin, _add_run(db, run)],
+        [name, family, run.origin, add_run(db, run)],
     ).fetchone()
     insert_rows(db, "searched", searched[SEARCHED_COLUMNS].assign(set_id=set_id))
     said = {name: events[name].to_numpy() for name in ("label", "score", "verdict", "fields") if name in events}
@@ -90,7 +90,7 @@ def _repeated(db: Connection, family: str, run: Run, covered: set[int]) -> dict[
     return repeated
 
 
-def _add_run(db: Connection, run: Run) -> int | None:
+def add_run(db: Connection, run: Run) -> int | None:
     inputs, parameters = (json.dumps(dict(values), default=str) for values in (run.inputs, run.parameters))
     return db.execute(
         "INSERT INTO runs (verb, inputs, parameters, seed, version) VALUES (?, ?, ?, ?, ?)",

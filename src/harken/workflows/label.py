@@ -2,7 +2,8 @@
 
 import getpass
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
 
@@ -11,9 +12,11 @@ import pandas as pd
 from harken.catalogue.events import Events
 from harken.core.errors import InputError
 from harken.formats.cells import as_text
+from harken.formats.files import NotATableError
 from harken.store.events import EVENT_ID, PLACE_COLUMNS, event_id, numbered_places
 from harken.store.labels import append_verdicts, current_verdicts
 from harken.store.members import known_events
+from harken.workflows import feedback
 from harken.workflows.imports import Source, Tables, read_tables
 from harken.workflows.places import place_events
 from harken.workflows.verdicts import same_sounds
@@ -26,7 +29,7 @@ _SAME_PLACE_IOU = 0.9
 
 @dataclass(frozen=True, slots=True)
 class Labelled:
-    """Counts of a table's rows. The first four are the verdicts that were stored."""
+    """Counts of what a table said. The first four are the verdicts and answers that were stored."""
 
     author: str
     present: int
@@ -38,6 +41,8 @@ class Labelled:
     blank: int
     overruled: int
     """Stored verdicts that differ from another person's."""
+    answers: dict[str, int] = field(default_factory=dict)
+    """From a table of `harken barks`: how many of those stored name a dog, a context and an action."""
 
 
 def label(
@@ -46,6 +51,7 @@ def label(
     """Store the `verdict` column of a table: present, absent or unsure, or empty for a row that was not reviewed.
 
     The rows of a table that has neither verdicts nor scores are present. `withdraw` takes their verdicts back.
+    Of a table from `barks`, the dogs, contexts and actions that were changed or confirmed are stored too.
     """
     author = as_text(getpass.getuser() if author is None else author)
     if not author:
@@ -53,6 +59,8 @@ def label(
     sources = read_tables(table)
     if not sources:
         raise InputError("Name the table of verdicts.")
+    if any(map(feedback.is_of_bouts, sources)):
+        return _label_bouts(sources, author, withdraw, audio, options)
     given = [_reviewed(source, withdraw=withdraw) for source in sources]
     with open_workspace(audio, purpose="look", **options) as workspace:
         workspace.save_sheets()
@@ -69,6 +77,39 @@ def label(
     return Labelled(
         author, stored["present"], stored["absent"], stored["unsure"], stored[""], n_unchanged, n_blank, n_overruled
     )
+
+
+def _label_bouts(sources: list[Source], author: str, withdraw: bool, audio: Audio, options: Options) -> Labelled:
+    if others := [source.path or "A table" for source in sources if not feedback.is_of_bouts(source)]:
+        raise InputError(f"{others[0]} is not from harken barks, as the other table is. Store each by itself.")
+    given = [feedback.answers_in(source, withdraw=withdraw) for source in sources]
+    with open_workspace(audio, purpose="look", **options) as workspace:
+        workspace.save_sheets()
+        rows = pd.concat([_place(workspace, *pair) for pair in zip(given, sources, strict=True)], ignore_index=True)
+        rows = _agreed(_filtered(workspace, rows), about=["key"], said="answer")
+        before = feedback.said_before(workspace.collection, rows)
+        is_same, is_own = feedback.are_same(rows["answer"], before["answer"]), before["author"].isin([author, ""])
+        new = rows[~(is_same & (is_own | (rows["answer"] == "")))]
+        feedback.store_answers(workspace.collection, new, by=author)
+    said = new[new["answer"] != ""]
+    verdicts, keys = Counter(said["answer"].where(said["key"] == "label", "present")), Counter(said["key"])
+    n_blank = sum(len(one.annotations.events) - own["row"].nunique() for one, own in zip(sources, given, strict=True))
+    counts = verdicts["present"], verdicts["absent"], verdicts["unsure"], len(new) - len(said), len(rows) - len(new)
+    return Labelled(
+        author, *counts, n_blank, int((~is_same & ~is_own).sum()), {key: keys[key] for key in feedback.KEYS}
+    )
+
+
+def count_unstored_answers(workspace: Workspace, path: Path) -> int:
+    """The answers in a table of bouts that were never stored. Any other file has none."""
+    try:
+        (source,) = read_tables(path)
+    except NotATableError:
+        return 0
+    if feedback.AS_WRITTEN not in source.annotations.events:
+        return 0
+    given = feedback.answers_in(source, withdraw=False)
+    return int((~feedback.were_said(workspace.collection, _place(workspace, given, source))).sum())
 
 
 def count_unstored(workspace: Workspace, path: Path) -> int:
@@ -112,7 +153,7 @@ def _place(workspace: Workspace, rows: pd.DataFrame, source: Source) -> pd.DataF
     at = same_sounds(placed, known, least_iou=_SAME_PLACE_IOU)
     places = pd.concat([by_id, known.iloc[at[at >= 0]], placed[at < 0]])[PLACE_COLUMNS].astype(float)
     said = pd.concat([rows.loc[by_id.index], placed[at >= 0], placed[at < 0]])
-    said = said[["source_table", "row", "label", "verdict"]].reset_index(drop=True)
+    said = said.filter(["source_table", "row", "label", "verdict", "key", "answer"]).reset_index(drop=True)
     with workspace.collection.reading() as db:
         places = numbered_places(db, places.reset_index(drop=True))
     return said.join(places).assign(event_id=list(map(event_id, places["event_id"].tolist())))
@@ -139,10 +180,10 @@ def _filtered(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:
     return rows
 
 
-def _agreed(rows: pd.DataFrame) -> pd.DataFrame:
-    """One row for each event and label."""
-    rows = rows.drop_duplicates(["event_id", "label", "verdict"])
-    if len(twice := rows[rows.duplicated(["event_id", "label"])]):
+def _agreed(rows: pd.DataFrame, *, about: Sequence[str] = (), said: str = "verdict") -> pd.DataFrame:
+    """One row for each event and label, and whatever else it is `about`."""
+    rows = rows.drop_duplicates(["event_id", "label", *about, said]).reset_index(drop=True)
+    if len(twice := rows[rows.duplicated(["event_id", "label", *about])]):
         table, row = twice[["source_table", "row"]].iloc[0]
-        raise InputError(f"{table}, row {row}: another row gives this event a different verdict. Delete one of them.")
+        raise InputError(f"{table}, row {row}: another row gives this event a different {said}. Delete one of them.")
     return rows

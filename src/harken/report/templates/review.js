@@ -4,17 +4,10 @@ const verdicts = hits.map(() => "");
 let current = 0;
 
 // One entry for each hit, so that two tabs of a review do not overwrite each other.
-function stored(use) {
-  try {
-    use((at) => `${table.key}-${at}`);
-  } catch {
-    document.getElementById("forgetful").hidden = false;
-    onbeforeunload = (event) => verdicts.some(Boolean) && event.preventDefault();
-  }
-}
+const keep = (use) => stored(use, () => verdicts.some(Boolean));
 
 function recall() {
-  stored((key) => hits.forEach((_, at) => (verdicts[at] = localStorage.getItem(key(at)) ?? "")));
+  keep((key) => hits.forEach((_, at) => (verdicts[at] = localStorage.getItem(key(at)) ?? "")));
 }
 
 function draw() {
@@ -43,7 +36,7 @@ function visit(at) {
 
 function judge(verdict) {
   verdicts[current] = verdict;
-  stored((key) => localStorage.setItem(key(current), verdict));
+  keep((key) => localStorage.setItem(key(current), verdict));
   const next = [verdicts.indexOf("", current), verdicts.indexOf("")].find((at) => at >= 0);
   if (verdict && next !== undefined) return visit(next);
   stop();
@@ -53,10 +46,7 @@ function judge(verdict) {
 // A row without a verdict is left out, lest it be read as a label.
 function save() {
   const rows = table.rows.map((row, at) => [...row, verdicts[at]]).filter((row) => row.at(-1));
-  const quoted = (cell) => (/[",;\t\n]/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
-  const lines = [table.header, ...rows].map((row) => `${row.map(quoted).join(",")}\n`);
-  const href = URL.createObjectURL(new Blob(lines, { type: "text/csv" }));
-  Object.assign(document.createElement("a"), { href, download: table.name }).click();
+  download(table.name, [table.header, ...rows]);
 }
 
 const keys = {
