@@ -34,10 +34,10 @@ def read_pictures(path: Path, times_s: Sequence[float], *, longest: int) -> list
         origin_s, player = float((sound.start_time or 0) * (sound.time_base or 0)), _Player(container, video)
         try:
             frames = ((time_s, player.at(origin_s + time_s)) for time_s in sorted(set(times_s)))
-            pictures = {time_s: frame and _upright(frame, video, longest) for time_s, frame in frames}
+            pictures = {time_s: _upright(frame, video, longest) for time_s, frame in frames if frame}
         except av.FFmpegError as error:
             raise UnreadableAudioError(_DAMAGED) from error
-    return [pictures[time_s] for time_s in times_s]
+    return [pictures.get(time_s) for time_s in times_s]
 
 
 def _may_have_pictures(path: Path) -> bool:

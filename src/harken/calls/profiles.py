@@ -71,7 +71,7 @@ def _cosines(shares: Doubles, likeness: Doubles) -> Doubles:
 
 
 def _interval(shares: Doubles, n_groups: Ints, likeness: Doubles, rng: np.random.Generator) -> tuple[float, float]:
-    """Of two dogs' similarity: the middle 95% under a Dirichlet posterior, and upwards all that chance could explain.
+    """Of two dogs' similarity: the middle 95% under a Dirichlet posterior, and all that chance could explain.
 
     Small samples make like dogs look unlike. So the two are moved towards each other step by step, for as long as
     samples of their sizes would still often look as unlike as these.
@@ -80,10 +80,11 @@ def _interval(shares: Doubles, n_groups: Ints, likeness: Doubles, rng: np.random
     seen, draws = _cosines(shares, likeness)[0, 1], np.stack([rng.dirichlet(one, _N_DRAWS) for one in counts], axis=1)
     low, high = np.quantile(_cosines(draws, likeness)[:, 0, 1], [0.025, 0.975])
     pooled = counts.sum(axis=0) / counts.sum()
-    for step in np.linspace(0, 1, _N_STEPS + 1)[1:]:
+    for step in np.linspace(0, 1, _N_STEPS + 1):
         nearer = (1 - step) * shares + step * pooled
         samples = rng.multinomial(n_groups, nearer, (_N_DRAWS, 2)) / n_groups[:, None]
-        if np.mean(_cosines(samples, likeness)[:, 0, 1] <= seen + 1e-9) < 0.025:
+        least = np.quantile(_cosines(samples, likeness)[:, 0, 1], 0.025)
+        if least > seen + 1e-9:
             break
-        high = max(high, _cosines(nearer, likeness)[0, 1])
+        low, high = min(low, least), max(high, _cosines(nearer, likeness)[0, 1])
     return min(low, seen), max(high, seen)

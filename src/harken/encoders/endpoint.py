@@ -28,6 +28,8 @@ _ATTEMPTS, _FIRST_WAIT_S, _LONGEST_WAIT_S = 3, 0.5, 60
 _MOST_OUTAGES = 2
 """Requests in a row that got no answer. After them, the rest are left for the next run."""
 _MOST_REPLY_BYTES = 2**24
+_SHORTEST_SECRET = 12
+"""Local servers are given words such as `ollama` for a key, which may well stand in their address."""
 _HOPELESS = {
     401: f"it wants another key in {KEY_VARIABLE}",
     402: "it wants payment",
@@ -153,8 +155,8 @@ def _wait_s(retry_after: str, attempt: int) -> float:
 
 def _check(address: str) -> None:
     """No message repeats the address, which may hold a secret."""
-    if set("@?#") & set(address):
-        raise InputError(f"The endpoint's address must hold no user, password or query. A key goes in {KEY_VARIABLE}.")
+    if set("@?#") & set(address) or (len(_key()) >= _SHORTEST_SECRET and _key() in address):
+        raise InputError(f"The endpoint's address must hold no user, key or query. A key goes in {KEY_VARIABLE}.")
     if not (host := _host(address)):
         raise InputError("The endpoint must be an address like https://api.openai.com/v1 or http://localhost:11434/v1.")
     if not _PLAIN.fullmatch(_key()):

@@ -28,7 +28,6 @@ class Reader:
         self.takes_first = pooling.is_file() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
         self(["A model of another kind fails here."])
 
-    @torch.inference_mode()
     def __call__(self, texts: Sequence[str]) -> Floats:
         options = {"padding": True, "truncation": True, "return_overflowing_tokens": True, "return_tensors": "pt"}
         inputs = self.tokenizer(list(texts), max_length=_MOST_TOKENS, **options).to(self.model.device)
@@ -68,6 +67,5 @@ class Viewer:
         across, down = (max(round(_SIDE * math.sqrt(one) / config.patch_size), 1) for one in (aspect, 1 / aspect))
         return across * config.patch_size, down * config.patch_size
 
-    @torch.inference_mode()
     def _states(self, pixels: Floats) -> Any:
         return self.model(pixel_values=torch.from_numpy(pixels).permute(0, 3, 1, 2).to(self.model.device))[0]

@@ -43,4 +43,4 @@ def network(loader: Any, folder: Path) -> Any:
         folder, dtype=torch.float32, weights_only=True, output_loading_info=True, **_LOCAL
     )
     refuse_missing([key for key in loading["missing_keys"] if not key.startswith("pooler.")], folder)
-    return model.eval().to(device())
+    return model.eval().requires_grad_(False).to(device())

@@ -1,5 +1,6 @@
 """Whisper's transcript of up to 30 s, in the language spoken, or nothing where it would be invented."""
 
+import re
 import zlib
 from collections.abc import Sequence
 from inspect import signature
@@ -17,6 +18,9 @@ from harken.encoders.windows import at_rate
 
 # Whisper's own limits. It drops a window that fails the first two; here one is enough, as no text beats a false one.
 _MOST_NO_SPEECH, _LEAST_LOG_CHANCE, _MOST_COMPRESSION = 0.6, -1.0, 2.4
+_STOCK = re.compile(r"(you|thank you( very much)?|(thanks|thank you) for watching|bye)\W*", re.IGNORECASE)
+"""What subtitles say over applause and closing music, and so Whisper too."""
+_MOST_NO_SPEECH_IN_STOCK = 0.1
 _LEAST_SPREAD = 1e-5
 _LEAST_TOKENS, _TOKENS_PER_S = 16, 24
 
@@ -33,33 +37,35 @@ class Transcriber:
         self.languages = sorted(getattr(self.tokens, "lang_to_id", {}).values())
         self.no_speech, self.end = self.tokens.no_timestamps_token_id - 1, self.tokenizer.eos_token_id
 
-    @torch.inference_mode()
     def __call__(self, sounds: Sequence[Sound]) -> list[str]:
         texts, clips = [""] * len(sounds), at_rate(sounds, self.extractor.sampling_rate)
         rows = np.flatnonzero([sound.own.std() > _LEAST_SPREAD for sound in sounds])
         if len(rows):
             heard = torch.cat([self._heard(clips[row]) for row in rows])
-            prompts, is_speech = self._prompts(heard)
+            prompts, doubts, is_speech = self._prompts(heard)
             rows = rows[is_speech.cpu().numpy()]
             limits = [_LEAST_TOKENS + round(_TOKENS_PER_S * sounds[row].duration_s) for row in rows]
-            for row, text in zip(rows, self._decoded(heard[is_speech], prompts[is_speech], limits), strict=True):
-                texts[row] = text
+            decoded = self._decoded(heard[is_speech], prompts[is_speech], limits)
+            for row, text, doubt in zip(rows, decoded, doubts[is_speech].tolist(), strict=True):
+                texts[row] = "" if doubt > _MOST_NO_SPEECH_IN_STOCK and _STOCK.fullmatch(text) else text
         return texts
 
     def _heard(self, clip: Floats) -> Any:
         inputs = self.extractor(clip, sampling_rate=self.extractor.sampling_rate, return_tensors="pt")
         return self.model.get_encoder()(inputs["input_features"].to(self.model.device)).last_hidden_state
 
-    def _prompts(self, heard: Any) -> tuple[Any, Any]:
+    def _prompts(self, heard: Any) -> tuple[Any, Any, Any]:
         """The first step of decoding gives both the language and the chance that nobody speaks."""
         start = torch.full((len(heard), 1), self.tokens.decoder_start_token_id, device=heard.device)
         logits = self.model(encoder_outputs=(heard,), decoder_input_ids=start, use_cache=False).logits[:, 0]
-        parts = [start]
+        parts, doubts, most = [start], logits.softmax(1)[:, self.no_speech], _MOST_NO_SPEECH
         if self.languages:
-            parts.append(start.new_tensor(self.languages)[logits[:, self.languages].argmax(1, keepdim=True)])
+            chances, likeliest = logits[:, self.languages].softmax(1).max(1)
+            most = chances.clamp(max=most)  # Barks can pass for speech, but for no language in particular.
+            parts.append(start.new_tensor(self.languages)[likeliest[:, None]])
             parts.append(torch.full_like(start, self.tokens.task_to_id["transcribe"]))
         parts.append(torch.full_like(start, self.tokens.no_timestamps_token_id))
-        return torch.cat(parts, 1), logits.softmax(1)[:, self.no_speech] <= _MOST_NO_SPEECH
+        return torch.cat(parts, 1), doubts, doubts <= most
 
     def _decoded(self, heard: Any, step: Any, limits: list[int]) -> list[str]:
         """Greedy. A clip leaves the batch when its text ends, so one that rambles does not hold up the rest."""
