@@ -15,7 +15,7 @@ from benchmarks.models import yamnet_file
 from benchmarks.peers.yamnet import every_window, plain_interpreter
 from benchmarks.sets.barks import DESIGN, SETTINGS, sequence, single_barks, slam, words, write_day
 from benchmarks.tables import print_table
-from harken.calls.bouts import join_windows, leads
+from harken.calls.bouts import join_windows, sure_windows
 from harken.calls.sought import sought_among
 from harken.core.sounds import Sound
 from harken.encoders import yamnet
@@ -32,6 +32,8 @@ def run(data: Path, work: Path, day_hours: float = 24) -> None:
     found = bouts_in(data, data / "readings" / "audio", work / "barks-readings")
     rows = [{"Readings": part, **detection(data, found, files)} for part, files in parts.items()]
     print_table("Bouts of barking and speech", "A clip and a bout match if they overlap.", rows)
+    others = [other_animals(data, name, work) for name in ("cats", "birds", "finches", "piha")]
+    print_table("Other animals", "These sets are of cats and birds, and none of their labels is a dog.", others)
     counts = {part: counting(data, work, files) for part, files in parts.items()}
     rows = [
         {"Sequences": name} | {f"{part}: {key}": value for part in parts for key, value in counts[part][name].items()}
@@ -39,7 +41,7 @@ def run(data: Path, work: Path, day_hours: float = 24) -> None:
     ]
     print_table("Counting barks", "The error is the sum of each sequence's miscount, over all barks.", rows)
     speed(data, work, hours=day_hours, rate_hz=16_000)
-    speed(data, work, hours=day_hours / 6, rate_hz=48_000)
+    speed(data, work, hours=day_hours / 8, rate_hz=48_000)
 
 
 def bouts_in(data: Path, audio: Path, collection: Path) -> pd.DataFrame:
@@ -63,6 +65,12 @@ def _met(these: pd.DataFrame, those: pd.DataFrame) -> str:
     pairs = these.reset_index().merge(those, on=["file", "label"], suffixes=("", "_other"))
     pairs = pairs[(pairs["start_s"] < pairs["end_s_other"]) & (pairs["start_s_other"] < pairs["end_s"])]
     return f"{pairs['index'].nunique()} of {len(these)}"
+
+
+def other_animals(data: Path, name: str, work: Path) -> dict[str, object]:
+    found = bouts_in(data, data / name / "audio", work / f"barks-{name}")
+    n_files = len(list((data / name / "audio").rglob("*.*")))
+    return {"Set": name, "Files": n_files, "With a dog's bout": found.loc[found["label"] == "dog", "file"].nunique()}
 
 
 def write_sequences(data: Path, folder: Path, files: list[str]) -> pd.DataFrame:
@@ -98,7 +106,6 @@ def speed(data: Path, work: Path, *, hours: float, rate_hz: int) -> None:
     peers = {
         "Every window, plain LiteRT": plain_interpreter(model.path),
         "Every window, Harken's network": lambda samples: model.class_scores(Sound(samples, 16_000, 0, len(samples))),
-        "The same, faint windows turned up": partial(_raised, model),
     }
     ours, times = _timed(partial(bouts_in, data, path, collection))
     rows = [
@@ -124,11 +131,6 @@ def speed(data: Path, work: Path, *, hours: float, rate_hz: int) -> None:
     print_table("Listening to a quiet day", note, rows)
 
 
-def _raised(model: yamnet.Yamnet, samples: np.ndarray) -> np.ndarray:
-    starts = np.arange(0, len(samples) - yamnet.WINDOW + 1, yamnet.HOP)
-    return model.raised_scores(Sound(samples, yamnet.RATE_HZ, 0, len(samples)), starts / yamnet.RATE_HZ)
-
-
 def _timed(call: Callable[[], object]) -> tuple[object, dict[str, str]]:
     start_s = time.perf_counter()
     return call(), {"Time (s)": f"{time.perf_counter() - start_s:.1f}"}
@@ -139,8 +141,8 @@ def _joined(scores: np.ndarray, model: yamnet.Yamnet) -> pd.DataFrame:
         (one.label, first * yamnet.HOP_S, last * yamnet.HOP_S + yamnet.WINDOW_S)
         for one in sought_among(model.class_names, ())
         for tracks in [one.tracks(scores)]
-        for ahead in [leads(tracks)]
+        for are_sure in [sure_windows(tracks, one)]
         for first, last in join_windows(tracks, one)
-        if ahead[first : last + 1].max() >= one.start
+        if are_sure[first : last + 1].any()
     ]
     return pd.DataFrame(rows, columns=["label", "start_s", "end_s"])

@@ -15,7 +15,7 @@ import soxr
 from scipy import signal
 
 RATE_HZ = 22_050
-DESIGN = ("reader-1688.mp3", "reader-2033.mp3")
+DESIGN = ("reader-1688.mp3", "reader-2033.mp3", "reader-2609.mp3")
 """The readings on which the detector's limits were chosen."""
 
 
@@ -77,7 +77,7 @@ def sequence(own: list, others: dict[str, list], setting: Setting, rng: np.rando
     """The samples of 6 to 15 of a dog's `own` barks, and how many barks they hold."""
     count, parts = int(rng.integers(6, 16)), [np.zeros(2 * RATE_HZ)]
     for at in range(count):
-        for pool in [own] + [others[setting.between]] if setting.between and at % 3 == 1 else [own]:
+        for pool in [own, others[setting.between]] if setting.between and at % 3 == 1 else [own]:
             parts.append(pool[rng.integers(len(pool))] * 10 ** (-rng.uniform(0, setting.spread_db) / 20))
             parts.append(np.zeros(round(rng.uniform(*setting.gaps_s) * RATE_HZ)))
     samples = np.concatenate([*parts, parts[0]])

@@ -4,41 +4,26 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from harken.calls.sought import DISTINCT, KIN, RIVAL, SCORE, SURE, Sought
-from harken.core.arrays import Bools, Doubles, Floats, Ints
+from harken.core.arrays import Bools, Floats, Ints
 
-_MOST_STEP_WINDOWS, _RIVAL_REACH_WINDOWS = 4, 3
-_LEAST_LONE_SCORE = 0.1
+_RIVAL_REACH_WINDOWS, _KIN_WORTH = 3, 0.25
 _QUIET_FRAMES, _OVER_FLOOR_DB, _UNDER_PEAK_DB, _FLOOR_PERCENT = 5, 6, 35, 5
 
 
-def leads(tracks: Floats) -> Floats:
-    """How far each window is ahead of the rivals. The middle of a crow can pass for a dog, but its ends do not."""
+def sure_windows(tracks: Floats, sought: Sought) -> Bools:
+    """Those that are well ahead of the rivals. The middle of a crow can pass for a dog, but its ends do not."""
     nearby = maximum_filter1d(tracks[:, RIVAL], 2 * _RIVAL_REACH_WINDOWS + 1)
-    return np.asarray(np.maximum(tracks[:, DISTINCT] - tracks[:, RIVAL], tracks[:, SURE] - nearby))
+    return np.asarray(np.maximum(tracks[:, DISTINCT] - tracks[:, RIVAL], tracks[:, SURE] - nearby) >= sought.start)
 
 
 def join_windows(tracks: Floats, sought: Sought) -> Ints:
-    """Each bout's first and last window. Pauses of up to 1 s between windows are bridged."""
-    is_promising = leads(tracks) >= sought.doubt
-    runs = _runs(is_promising | (np.maximum(tracks[:, SCORE], tracks[:, KIN] / 2) >= sought.hold))
+    """The first and the last window of each passage that may hold what is sought."""
+    is_promising = np.maximum(tracks[:, SURE] - tracks[:, RIVAL], _KIN_WORTH * tracks[:, KIN]) >= sought.doubt
+    runs = _runs(is_promising | (tracks[:, SCORE] >= sought.hold))
     n_promising = np.append(0, np.cumsum(is_promising))
     firsts, lasts = (runs[n_promising[runs[:, 1]] > n_promising[runs[:, 0]]] - [0, 1]).T
-    is_apart = firsts[1:] - lasts[:-1] > _MOST_STEP_WINDOWS
+    is_apart = firsts[1:] - lasts[:-1] > sought.reach
     return np.column_stack([np.append(firsts[:1], firsts[1:][is_apart]), np.append(lasts[:-1][is_apart], lasts[-1:])])
-
-
-def are_barks(lone: Floats) -> Bools:
-    """`lone` has the dog's tracks for the sounds of bouts, each heard alone. There, a slight score is enough."""
-    return np.asarray(np.maximum(lone[:, SCORE] - lone[:, RIVAL], lone[:, KIN]) >= _LEAST_LONE_SCORE)
-
-
-def lone_leads(lone: Floats, owners: Ints, n_bouts: int) -> Doubles:
-    """For each bout, the mean lead of the better half of its barks. The best of many would pass by chance."""
-    own = lone[:, SURE] - lone[:, RIVAL]
-    order = np.lexsort((-own, owners))
-    own, owners = own[order], owners[order]
-    is_better = 2 * (np.arange(len(own)) - owners.searchsorted(owners)) < np.bincount(owners)[owners]
-    return np.bincount(owners, own * is_better, n_bouts) / np.bincount(owners, is_better, n_bouts).clip(1)
 
 
 def tightened(levels_db: Floats, start: int, stop: int, *, window: int) -> tuple[int, int]:

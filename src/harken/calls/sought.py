@@ -10,7 +10,8 @@ from harken.core.arrays import Floats
 from harken.core.errors import InputError
 
 DOG, SPEECH = "dog", "speech"
-SCORE, SURE, DISTINCT, RIVAL, KIN = range(5)
+N_TRACKS = 5
+SCORE, SURE, DISTINCT, RIVAL, KIN = range(N_TRACKS)
 """The columns of a label's tracks."""
 
 _DOG_GROUPS = (
@@ -42,6 +43,8 @@ class Sought(NamedTuple):
     doubt: float = 0.3
     """From here up to `start`, a bout stands only if its sounds pass when they are heard alone."""
     hold: float = 0.15
+    reach: int = 4
+    """Windows that start within so many hops of one another are joined."""
 
     def tracks(self, scores: Floats) -> Floats:
         """For each row of scores, the best of each group. The kin count by their lead over rivals and strangers."""
@@ -56,7 +59,7 @@ def sought_among(names: Sequence[str], wanted: Sequence[str]) -> list[Sought]:
         [names.index(name) for name in group] for group in (_SPEECH_SOUNDS, *_DOG_GROUPS)
     )
     known = {_plain(name): Sought(name, [at], [at]) for at, name in enumerate(names)}
-    known[DOG] = Sought(DOG, dog, sure, distinct, rivals, kin, strangers, start=0.45, doubt=0.1)
+    known[DOG] = Sought(DOG, dog, sure, distinct, rivals, kin, strangers, start=0.45, doubt=0.08, reach=12)
     # Speech is the model's commonest class: applause, sneezes and crying all get middling scores for it.
     known[SPEECH] = Sought(SPEECH, speech, speech, start=0.8, doubt=0.8, hold=0.4)
     chosen = [one for text in wanted or (DOG, SPEECH) for one in _named(text, known)]

@@ -18,7 +18,7 @@ from harken.core.spans import to_samples
 from harken.encoders.litert import Network, expect, named_file, opened
 from harken.encoders.protocol import Facts
 from harken.encoders.weights import check_installed, digest, fetch
-from harken.encoders.windows import padded, pooled_windows, resampled
+from harken.encoders.windows import padded, pooled_windows, probing_noise, resampled
 
 VARIABLE = "HARKEN_YAMNET"
 REPOSITORY, FILE = "litert-community/MediaPipe-AudioClassifier-YAMNet", "yamnet.tflite"
@@ -32,7 +32,7 @@ _WINDOWS_AT_ONCE = 16
 _AMPLE_PEAK, _AMPLE_FLOOR, _MOST_GAIN = 2.0, 0.1, 1_000
 """Mel magnitudes: about those of speech at -20 dB of full scale, and of hiss at -54 dB."""
 _LEAD_FRAMES, _TAIL_S = 24, 0.03
-_OVERSUBTRACTION, _LEAST_KEPT = 1.4, 0.3
+_OVERSUBTRACTION, _LEAST_KEPT, _LEAST_BACKGROUND = 1.4, 0.3, 0.004
 _ADVICE = f"YAMNet is at https://huggingface.co/{REPOSITORY}/resolve/main/{FILE}"
 
 
@@ -81,9 +81,9 @@ class Yamnet:
         patches = _patches(samples, to_samples(starts_s, rate_hz=RATE_HZ / _FRAME_HOP), _mels)
         return _network(self.path, self.digest).run(map(_raised, patches))[1]
 
-    def lone_scores(self, sounds: Sequence[Sound]) -> Floats:
-        """Sounds x classes, each heard with nothing around it but the hushed background of its context."""
-        return _network(self.path, self.digest).run(_raised(self._alone(sound)) for sound in sounds)[1]
+    def hear_alone(self, sounds: Sequence[Sound]) -> list[Floats]:
+        """Vectors and class scores of sounds with nothing around them but the hushed background of their context."""
+        return _network(self.path, self.digest).run(_raised(self._alone(sound)) for sound in sounds)
 
     def _alone(self, sound: Sound) -> Floats:
         reach = round(WINDOW_S * sound.rate_hz)
@@ -133,7 +133,15 @@ def _patches(samples: Floats, first_frames: Ints, front_end: Callable[[Floats], 
 def _hushed(mels: Floats, background: Floats) -> Floats:
     """Spectral subtraction. Taking away more than 10 dB leaves warbles that the model takes for birds."""
     shares = _OVERSUBTRACTION * background / (uniform_filter(mels, 3) + np.float32(1e-12))
-    return np.asarray(mels * np.clip(1 - shares**2, _LEAST_KEPT, 1))
+    least = _LEAST_BACKGROUND * np.sqrt(np.mean(mels**2, axis=1).max()) * _room_tone()
+    return np.asarray(np.hypot(mels * np.clip(1 - shares**2, _LEAST_KEPT, 1), least))
+
+
+@cache
+def _room_tone() -> Floats:
+    """Pink noise at a level of 1. A sound amid utter silence passes for a sound effect."""
+    mels = _mels(probing_noise(WINDOW)) / np.sqrt(_front_end()[1].T @ np.arange(_FFT // 2 + 1) / _front_end()[1].sum(0))
+    return np.asarray(mels / np.sqrt(np.mean(mels**2)), np.float32)
 
 
 def _raised(mels: Floats) -> Floats:

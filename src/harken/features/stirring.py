@@ -1,6 +1,6 @@
 """Where a recording departs from its steady background, at a small part of the cost of a model's spectrogram.
 
-The limits are those of Gaussian noise. They do not adapt to the sound, so endless barking never becomes background.
+The limits are set by the spread of noise. They do not adapt to the sound, so endless barking never becomes background.
 """
 
 from functools import lru_cache
@@ -21,8 +21,10 @@ BLOCK_CELLS = 72
 _RATE_HZ, _BAND_HZ, _N_BANDS = 16_000, (125, 7_500), 20
 _BINS_PER_DEGREE = 1.4
 """The taper makes neighbouring bins alike."""
-_LEAST_SPREAD, _POOLED_BANDS = 0.025, 4
-_RISE_SPREADS, _FALL_SPREADS = 4.5, 8
+_LEAST_SPREAD = 0.1
+"""1.3 dB: real rooms waver more than Gaussian noise does."""
+_POOLED_BANDS = 4
+_RISE_SPREADS, _FALL_SPREADS = 5, 8
 _LEAST_POWER, _LEAST_POWER_SHARE = 1e-12, 1e-7
 
 

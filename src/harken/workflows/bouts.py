@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from harken.calls.bouts import join_windows, leads, tightened
+from harken.calls.bouts import join_windows, sure_windows, tightened
 from harken.calls.sought import DOG, SCORE, Sought, sought_among
 from harken.calls.windows import HOP_FRAMES
 from harken.catalogue.events import Events
@@ -18,23 +18,17 @@ from harken.core.spans import to_samples
 from harken.core.words import counted
 from harken.encoders import yamnet
 from harken.features.stirring import FRAME_S
-from harken.workflows.barking import barks_in
+from harken.workflows.barking import Bout, Passage, dog_bouts
 from harken.workflows.calling import _without
 from harken.workflows.cutting import Lost
-from harken.workflows.hearing import ANY_CHANNEL, PLACE, places_of
+from harken.workflows.hearing import ANY_CHANNEL, PLACE
 from harken.workflows.scope import Scope, scope_of
 from harken.workflows.scoring import Piece, Scored, pieces_of, score_pieces
 from harken.workflows.workspace import Workspace
 
 _WINDOW_FRAMES = round(yamnet.WINDOW_S / FRAME_S)
 _LEAST_RATE_HZ = 8_000
-_HULL = {"start_sample": "min", "stop_sample": "max", "low_hz": "min", "high_hz": "max"}
-_ROUGH = np.dtype(
-    [(name, np.int64) for name in ("recording_id", "channel", "start_sample", "stop_sample")]
-    + [("label", object), ("score", np.float64), ("lead", np.float64), ("least_lead", np.float64)]
-    + [(name, np.int64) for name in ("wide_channel", "wide_start_sample", "wide_stop_sample")]
-)
-"""A bout with the edges that its levels give, and the wider place in which its barks are looked for."""
+_SURROUNDING_FRAMES = 3 * HOP_FRAMES
 
 
 class Heard(NamedTuple):
@@ -55,12 +49,15 @@ def check_listening(model: PathName | None, classes: Sequence[str]) -> None:
 def listen(workspace: Workspace, *, model: PathName | None, classes: Sequence[str]) -> Heard:
     """The bouts of `classes`, by default dogs and speech. What cannot be read joins the workspace's problems."""
     (network, sought), scope = _listener(model, classes), scope_of(workspace)
-    rough, scope = _rough_bouts(workspace, scope, network, sought)
-    bouts, barks = _with_barks(workspace, rough, scope, network)
-    bouts = _in_scope(bouts, scope)
-    barks = barks.assign(bout=bouts.index.get_indexer(pd.Index(barks["bout"])))
-    barks = barks[barks["bout"] >= 0].sort_values(["bout", "start_sample"], kind="stable", ignore_index=True)
-    return Heard(scope, bouts.reset_index(drop=True), barks, [*scope.notes, *_rate_notes(scope)])
+    passages, scope = _passages(workspace, scope, network, sought)
+    dogs, recordings = [one for one in passages if one.bout.label == DOG], {one.id: one for one in scope.recordings}
+    bouts = [one.bout for one in passages if one.bout.label != DOG]
+    bouts += dog_bouts(workspace, dogs, recordings, network)
+    table = _in_scope(_table(bouts), scope)
+    parts = [np.empty(0, PLACE) if (own := bouts[at].barks) is None else own for at in table.index]
+    barks = pd.DataFrame(np.frombuffer(b"".join(part.tobytes() for part in parts), PLACE))
+    barks.insert(0, "bout", np.repeat(np.arange(len(parts)), list(map(len, parts))))
+    return Heard(scope, table.reset_index(drop=True), barks, [*scope.notes, *_rate_notes(scope)])
 
 
 def _listener(model: PathName | None, classes: Sequence[str]) -> tuple[yamnet.Yamnet, list[Sought]]:
@@ -72,28 +69,27 @@ def _listener(model: PathName | None, classes: Sequence[str]) -> tuple[yamnet.Ya
     return network, sought_among(network.class_names, [classes] if isinstance(classes, str) else classes)
 
 
-def _rough_bouts(
+def _passages(
     workspace: Workspace, scope: Scope, network: yamnet.Yamnet, sought: list[Sought]
-) -> tuple[pd.DataFrame, Scope]:
+) -> tuple[list[Passage], Scope]:
     pieces, lost = list(_pieces_in(scope)), list[Lost]()
 
     def readable() -> Iterator[tuple[int, Piece, Scored]]:
         """Pieces that follow one another in a recording come with the same number."""
         results, number = score_pieces(pieces, network, cache=workspace.collection.cache, pool=workspace.pool), 0
         for at, (piece, result) in enumerate(zip(pieces, results, strict=True)):
-            number += isinstance(result, str) or piece.own[0] != pieces[at - 1].own[1]
+            number += isinstance(result, str) or not piece.follows(pieces[at - 1])
             if isinstance(result, str):
                 lost.append(Lost(at, piece.own, result))
             else:
                 yield number, piece, result
 
-    rows = [row for _, run in groupby(readable(), lambda item: item[0]) for row in _bouts_in(run, sought)]
+    passages = [one for _, run in groupby(readable(), lambda item: item[0]) for one in _passages_in(run, sought)]
     problems = [Problem(pieces[one.place].recording.name, f"Not listened to: {one.reason}") for one in lost]
     if lost and len(lost) == len(pieces):
         raise InputError(f"Nothing could be listened to. {problems[0].file}: {lost[0].reason}")
     workspace.problems += dict.fromkeys(problems)
-    table = pd.DataFrame(np.array(rows, _ROUGH))
-    return table, _without(scope, np.array([one.recording.id for one in pieces]), lost)
+    return passages, _without(scope, np.array([one.recording.id for one in pieces]), lost)
 
 
 def _pieces_in(scope: Scope) -> Iterator[Piece]:
@@ -110,45 +106,38 @@ def _pieces_in(scope: Scope) -> Iterator[Piece]:
         yield from (pieces[at] for at in np.flatnonzero(np.convolve(is_in, [1, 1, 1], "same")))
 
 
-def _bouts_in(run: Iterable[tuple[int, Piece, Scored]], sought: list[Sought]) -> Iterator[tuple[object, ...]]:
+def _passages_in(run: Iterable[tuple[int, Piece, Scored]], sought: list[Sought]) -> Iterator[Passage]:
     """Only the tracks that were asked for are kept of each piece: a few bytes for each second."""
     kept = [(piece, [one.tracks(got.scores)[got.rows] for one in sought], got.levels_db) for _, piece, got in run]
     levels_db = np.concatenate([levels for _, _, levels in kept], axis=1)
     for at, one in enumerate(sought):
-        yield from _bouts_of(one, kept[0][0], np.concatenate([tracks[at] for _, tracks, _ in kept], axis=1), levels_db)
+        yield from _passages_of(
+            one, kept[0][0], np.concatenate([tracks[at] for _, tracks, _ in kept], axis=1), levels_db
+        )
 
 
-def _bouts_of(sought: Sought, piece: Piece, tracks: Floats, levels_db: Floats) -> Iterator[tuple[object, ...]]:
+def _passages_of(sought: Sought, piece: Piece, tracks: Floats, levels_db: Floats) -> Iterator[Passage]:
     """`tracks` has the shape (channels, windows, tracks), and begins with the `piece`."""
-    header, best = piece.recording.header, tracks.max(axis=0)
-    ahead = leads(best)
+    number, header, best = piece.recording.id, piece.recording.header, tracks.max(axis=0)
+    are_sure = sure_windows(best, sought)
     for first, last in join_windows(best, sought).tolist():
-        scores, lead = tracks[:, first : last + 1, SCORE], ahead[first : last + 1].max()
-        channel = int(scores.sum(axis=1).argmax())
-        wide_channel = ANY_CHANNEL if (scores.max(axis=1) >= sought.start).sum() > 1 else channel
+        scores = tracks[:, first : last + 1, SCORE]
+        channel, is_in_several = int(scores.sum(axis=1).argmax()), (scores.max(axis=1) >= sought.hold).sum() > 1
         start, stop = first * HOP_FRAMES, last * HOP_FRAMES + _WINDOW_FRAMES
         tight = tightened(levels_db[channel], start, stop, window=_WINDOW_FRAMES)
-        times_s = FRAME_S * np.array([*tight, start - HOP_FRAMES, stop + HOP_FRAMES])
-        ends = (piece.own[0] + to_samples(times_s, rate_hz=header.rate_hz)).clip(0, header.n_samples)
-        judged = sought.label, round(float(scores.max()), 3), lead, sought.start
-        yield piece.recording.id, channel, *ends[:2], *judged, wide_channel, *ends[2:]
+        times_s = FRAME_S * np.array([*tight, start - _SURROUNDING_FRAMES, stop + _SURROUNDING_FRAMES, start])
+        ends = (piece.own[0] + to_samples(times_s, rate_hz=header.rate_hz)).clip(0, header.n_samples).tolist()
+        bout = Bout((number, channel, ends[0], ends[1], np.nan, np.nan), sought.label, float(scores.max()))
+        surroundings = number, ANY_CHANNEL if is_in_several else channel, ends[2], ends[3], np.nan, np.nan
+        yield Passage(bout, surroundings, ends[4], scores.max(axis=0), are_sure[first : last + 1].copy())
 
 
-def _with_barks(
-    workspace: Workspace, rough: pd.DataFrame, scope: Scope, network: yamnet.Yamnet
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The bouts that stand, and barks by their index. A bout with barks runs from its first to its last."""
-    dogs = rough[rough["label"] == DOG]
-    wide = dogs.filter(regex="^wide_|recording_id").rename(columns=lambda name: name.removeprefix("wide_"))
-    found = barks_in(workspace, places_of(wide), {one.id: one for one in scope.recordings}, network)
-    counts = pd.Series(np.bincount(found.barks["bout"], minlength=len(dogs)), dogs.index, "Int64")
-    barks = found.barks.assign(bout=dogs.index.to_numpy()[found.barks["bout"]])
-    bouts = rough.assign(low_hz=np.nan, high_hz=np.nan, barks=counts[found.is_counted])
-    for name, values in barks.groupby("bout").agg(_HULL).items():
-        bouts.loc[values.index, str(name)] = values
-    for name in ("lead", "score"):
-        bouts.loc[dogs.index, name] = np.maximum(dogs[name], found.leads.round(3))
-    return bouts.loc[bouts["lead"] >= bouts["least_lead"], [*(PLACE.names or ()), "label", "score", "barks"]], barks
+def _table(bouts: list[Bout]) -> pd.DataFrame:
+    return pd.DataFrame(np.array([one.place for one in bouts], PLACE)).assign(
+        label=np.array([one.label for one in bouts], object),
+        score=np.round([one.score for one in bouts], 3),
+        barks=pd.Series([None if one.barks is None else len(one.barks) for one in bouts], dtype="Int64"),
+    )
 
 
 def _in_scope(bouts: pd.DataFrame, scope: Scope) -> pd.DataFrame:

@@ -26,7 +26,7 @@ from harken.jobs.runner import Pool
 from harken.search.batches import content_of
 from harken.store.cache import Cache, cache_key
 
-_VERSION = 1
+_VERSION = 2
 _MOST_BLOCKS, _MOST_VALUES, _MOST_PIECES = 24, 2**23, 64
 _MARGIN_S = 0.04
 """For the resampler to settle. It is a whole number of samples at the usual rates."""
@@ -46,6 +46,9 @@ class Piece(NamedTuple):
         header, stop = self.recording.header, self.first_window + self.n_windows
         is_last = stop == count_windows(header)
         return self.sample(0), header.n_samples if is_last else self.sample(self.n_windows * HOP_S)
+
+    def follows(self, other: "Piece") -> bool:
+        return self.recording.id == other.recording.id and self.first_window == other.first_window + other.n_windows
 
     def sample(self, time_s: float) -> int:
         header = self.recording.header
