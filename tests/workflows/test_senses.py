@@ -1,5 +1,6 @@
 import re
 import shutil
+import subprocess
 from difflib import SequenceMatcher
 from itertools import pairwise
 
@@ -75,6 +76,17 @@ def test_transcripts_are_those_of_transformers_and_are_cached(clips, monkeypatch
         forbid_models(monkeypatch)
         assert senses.transcribe(workspace, bouts[::-1]) == ["", second, "", "", first]
     assert first == "You don't mean that you thought me so silly."
+
+
+@pytest.mark.skipif(not shutil.which("espeak-ng"), reason="espeak-ng is not installed")
+def test_the_default_writes_another_language_down_and_does_not_translate(monkeypatch):
+    monkeypatch.delenv("HARKEN_SPEECH_MODEL")  # The tiny model makes little of a synthetic voice.
+    said = "Buongiorno, oggi andiamo a fare una passeggiata nel parco."
+    subprocess.run(["espeak-ng", "-v", "it", "-s", "140", "-w", "a.wav", said], check=True)
+    with opened() as workspace:
+        (text,) = senses.transcribe(workspace, places(workspace, "a.wav", [0, soundfile.info("a.wav").frames]))
+
+    assert SequenceMatcher(None, text, said).ratio() > 0.7
 
 
 def test_a_long_bout_is_cut_in_a_pause_and_heard_to_its_end(clips):

@@ -56,7 +56,7 @@ class Viewer:
         """The mean of their class tokens. They show one scene, so all get the shape of the first."""
         size = self._size(pictures[0].width / pictures[0].height)
         pixels = np.stack([np.asarray(picture.resize(size, Resampling.BICUBIC), np.float32) for picture in pictures])
-        tokens = self._states((pixels / 255 - self.mean) / self.spread)[:, 0]
+        tokens = self._states(np.asarray((pixels / 255 - self.mean) / self.spread, np.float32))[:, 0]
         return np.asarray(normalize(normalize(tokens).mean(0), dim=0).cpu(), np.float32)
 
     def _size(self, aspect: float) -> tuple[int, int]:

@@ -16,11 +16,12 @@ from harken.core.sounds import Sound
 from harken.encoders.pretrained import network, settings
 from harken.encoders.windows import at_rate
 
-# Whisper's own limits. It drops a window that fails the first two; here one is enough, as no text beats a false one.
 _MOST_NO_SPEECH, _LEAST_LOG_CHANCE, _MOST_COMPRESSION = 0.6, -1.0, 2.4
+"""Whisper's own limits."""
 _STOCK = re.compile(r"(you|thank you( very much)?|(thanks|thank you) for watching|bye)\W*", re.IGNORECASE)
 """What subtitles say over applause and closing music, and so Whisper too."""
-_MOST_NO_SPEECH_IN_STOCK = 0.1
+_SOME_DOUBT = 0.15
+"""Above this chance that nobody speaks, an unlikely text or a stock phrase is taken for an invention."""
 _LEAST_SPREAD = 1e-5
 _LEAST_TOKENS, _TOKENS_PER_S = 16, 24
 
@@ -46,8 +47,8 @@ class Transcriber:
             rows = rows[is_speech.cpu().numpy()]
             limits = [_LEAST_TOKENS + round(_TOKENS_PER_S * sounds[row].duration_s) for row in rows]
             decoded = self._decoded(heard[is_speech], prompts[is_speech], limits)
-            for row, text, doubt in zip(rows, decoded, doubts[is_speech].tolist(), strict=True):
-                texts[row] = "" if doubt > _MOST_NO_SPEECH_IN_STOCK and _STOCK.fullmatch(text) else text
+            for row, (tokens, total), doubt in zip(rows, decoded, doubts[is_speech].tolist(), strict=True):
+                texts[row] = self._believed(tokens, total, doubt)
         return texts
 
     def _heard(self, clip: Floats) -> Any:
@@ -67,8 +68,8 @@ class Transcriber:
         parts.append(torch.full_like(start, self.tokens.no_timestamps_token_id))
         return torch.cat(parts, 1), doubts, doubts <= most
 
-    def _decoded(self, heard: Any, step: Any, limits: list[int]) -> list[str]:
-        """Greedy. A clip leaves the batch when its text ends, so one that rambles does not hold up the rest."""
+    def _decoded(self, heard: Any, step: Any, limits: list[int]) -> list[tuple[list[int], float]]:
+        """The likeliest token at each step, and their log chance. A clip leaves the batch when its text ends."""
         said: list[list[int]] = [[] for _ in limits]
         totals, rows, past = np.zeros(len(limits)), list(range(len(limits))), None
         room = self.model.config.max_target_positions - step.shape[1]
@@ -88,7 +89,7 @@ class Transcriber:
                 past.batch_select_indices(step.new_tensor(going))
                 heard, step = heard[going], step[going]
             rows = [rows[at] for at in going]
-        return [self._believed(tokens, total) for tokens, total in zip(said, totals, strict=True)]
+        return list(zip(said, totals.tolist(), strict=True))
 
     def _allowed(self, logits: Any, *, is_first: bool) -> Any:
         barred = [
@@ -98,8 +99,8 @@ class Transcriber:
         logits[:, barred] = logits[:, self.end + 1 :] = -torch.inf
         return logits
 
-    def _believed(self, tokens: list[int], log_chance: float) -> str:
+    def _believed(self, tokens: list[int], log_chance: float, doubt: float) -> str:
         text: str = self.tokenizer.decode(tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False).strip()
         is_loop = len(text.encode()) > _MOST_COMPRESSION * len(zlib.compress(text.encode()))
-        is_doubtful = log_chance / len(tokens) < _LEAST_LOG_CHANCE
+        is_doubtful = doubt > _SOME_DOUBT and (log_chance / len(tokens) < _LEAST_LOG_CHANCE or _STOCK.fullmatch(text))
         return "" if is_loop or is_doubtful or not any(map(str.isalnum, text)) else text
