@@ -3,6 +3,7 @@ import re
 
 import pandas as pd
 import pytest
+from report.browser import drive
 from report.pages import Page
 from report.test_search_report import events, tone_recording
 
@@ -61,3 +62,13 @@ def test_two_reviews_keep_their_verdicts_apart(write):
 
 def test_no_hits_give_a_page_that_says_so(write):
     assert "Nothing to review" in write(events(0), events(1))[0].text
+
+
+def test_the_page_saves_the_hits_that_were_judged(write, tmp_path):
+    write(events(3), events(0))
+
+    steps = """answers[1].click(); verdicts.fill(""); recall();
+        document.getElementById("save").click(); return { table: await saved[0].text() };"""
+
+    _, row = drive(tmp_path / "review.html", steps)["table"].splitlines()
+    assert row.endswith(",e0,absent")

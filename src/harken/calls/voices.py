@@ -83,9 +83,10 @@ def name_dogs(bouts: Bouts, dogs: Ints, voices: Ints, *, seed: int) -> Naming:
     if not curve:
         # With no second dog to test on, a model's limits alone let most strangers in.
         is_stranger |= ~np.isin(voices * len(is_nameable) + named, voices[known] * len(is_nameable) + classes)
-    is_chance = np.full(n_bouts, bool(curve) and not curve[-1].beats_chance)
-    reasons = [is_chance, is_stranger, ~is_nameable[named], confidences < LEAST_CONFIDENCE]
-    doubts = np.select(reasons, [CHANCE, STRANGER, TOO_FEW, DOUBT], "").astype(object)
+    is_unproven = np.full(n_bouts, bool(curve) and not curve[-1].beats_chance)
+    is_promising = bool(curve) and 2 * curve[-1].right > 1 + curve[-1].chance
+    reasons = [is_unproven, is_stranger, ~is_nameable[named], confidences < LEAST_CONFIDENCE]
+    doubts = np.select(reasons, [TOO_FEW if is_promising else CHANCE, STRANGER, TOO_FEW, DOUBT], "").astype(object)
     return Naming(named, confidences if curve else np.full(n_bouts, np.nan), doubts, curve)
 
 
@@ -96,9 +97,8 @@ def nearest_barks(bouts: Bouts, is_labelled: Bools) -> Ints:
         return np.full(len(is_labelled), -1)
     own = bouts.barks_of(np.arange(len(is_labelled)), _MOST_BARKS_PER_BOUT)
     space, count = Space.fit(bouts.vectors[own], bouts.owners[own]), min(_MOST_BARKS_PER_BOUT + 1, len(known))
-    rows, distances = nearest(
-        *(space.place(bouts.vectors[at]).directions for at in (own, known)), count, metric="cosine"
-    )
+    asked, labelled = (space.place(bouts.vectors[at]).directions for at in (own, known))
+    rows, distances = nearest(asked, labelled, count, metric="cosine")
     owners = np.repeat(bouts.owners[own], count)
     distances = np.where(bouts.owners[known[rows.ravel()]] == owners, np.inf, distances.ravel())
     best = np.lexsort((distances, owners))[np.unique(owners, return_index=True)[1]]

@@ -66,7 +66,7 @@ def _dog(dog: Facts, rank: int, material: Material, recorded_s: Doubles) -> Fact
     style = "c7" if dog["dog"] == "cannot tell" else label_style(rank + 1)
     examples = dog["repertoire"]["examples"][:_MOST_TYPES] if dog["repertoire"] else []
     chart = _routine(dog["barks_by_hour"], recorded_s, style)
-    return {**dog, "style": style, "chart": chart, "examples": [material.bark(row) for row in examples]}
+    return {**dog, "style": style, "chart": chart, "examples": [material.bark_url(row) for row in examples]}
 
 
 def _routine(barks: Sequence[int], recorded_s: Doubles, style: str) -> BarChart | None:

@@ -1,20 +1,26 @@
 """The bouts that a dog owner gets to hear and answer on. Their number is bounded, and so is the page."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from harken.audio.decode import AudioReader
+from harken.core.errors import UnreadableAudioError
 from harken.core.recordings import Recording
+from harken.core.sounds import loudest_channel
+from harken.core.spans import to_sample
 from harken.report.cards import Card, Event, make_card
+from harken.report.media import sound_url
 from harken.report.words import day, in_order
 
 MOST_BOUTS = 96
 KEYS = ["dog", "context", "action"]
 _PER_VOICE, _ANSWERED, _REJECTED, _OTHERS = 6, 18, 6, 12
-_LONGEST_SOUND_S, _BARK_SOUND_S = 6, 0.8
+_LONGEST_SOUND_S, _LONGEST_BARK_S, _MARGIN_S = 6, 1, 0.1
 _BAND_HZ = (0, 4000)
 
 
@@ -26,23 +32,26 @@ class Material:
     recording: Callable[[int], Recording]
     names: Mapping[str, list[str]]
     descriptions: Mapping[str, Mapping[str, str]]
-    _barks: dict[int, Card] = field(default_factory=dict)
+    _sounds: dict[int, str] = field(default_factory=dict)
 
-    def card(self, place: Mapping[Any, Any], longest_sound_s: float = _LONGEST_SOUND_S) -> Card:
-        channel = None if pd.isna(place["channel"]) else int(place["channel"])
-        event = Event(self.recording(int(place["recording_id"])), channel, place["start_s"], place["end_s"], None, "")
-        return make_card(event, usual=_BAND_HZ, longest_sound_s=longest_sound_s)
+    def card(self, bout: Mapping[Any, Any]) -> Card:
+        channel = None if pd.isna(bout["channel"]) else int(bout["channel"])
+        event = Event(self.recording(bout["recording_id"]), channel, bout["start_s"], bout["end_s"], None, "")
+        return make_card(event, usual=_BAND_HZ, longest_sound_s=_LONGEST_SOUND_S)
 
-    def bark(self, row: int) -> Card:
-        if row not in self._barks:
-            self._barks[row] = self.card(self.barks.iloc[row].to_dict(), _BARK_SOUND_S)
-        return self._barks[row]
+    def bark_url(self, row: int) -> str:
+        """The sound of one bark. Empty if there is none, or it cannot be read."""
+        if row >= 0 and row not in self._sounds:
+            bark = self.barks.iloc[row]
+            with suppress(UnreadableAudioError):
+                self._sounds[row] = _sound(self.recording(int(bark["recording_id"])), bark["start_s"], bark["end_s"])
+        return self._sounds.get(row, "")
 
 
 class Shown(NamedTuple):
     row: Mapping[Any, Any]
     card: Card
-    nearest: Card | None
+    nearest_url: str
     when: str
 
 
@@ -79,9 +88,17 @@ def choose_shelves(bouts: pd.DataFrame) -> dict[str, list[Shelf]]:
 
 def shown(material: Material, bouts: pd.DataFrame) -> list[Shown]:
     return [
-        Shown(row, material.card(row), material.bark(row["nearest"]) if row["nearest"] >= 0 else None, _when(row))
+        Shown(row, material.card(row), material.bark_url(row["nearest"]), _when(row))
         for row in bouts.astype({"barks": object}).fillna({"barks": 0}).to_dict("records")
     ]
+
+
+def _sound(recording: Recording, start_s: float, end_s: float) -> str:
+    header, edges_s = recording.header, (start_s - _MARGIN_S, min(end_s, start_s + _LONGEST_BARK_S) + _MARGIN_S)
+    start, stop = (to_sample(edge_s, rate_hz=header.rate_hz) for edge_s in edges_s)
+    with AudioReader(recording.path, header) as reader:
+        samples = reader.read(max(start, 0), min(stop, header.n_samples))
+    return sound_url(samples[:, loudest_channel(samples)], played_rate_hz=header.rate_hz)
 
 
 def _shelf(bouts: pd.DataFrame, most: int) -> list[Shelf]:
@@ -94,6 +111,6 @@ def _varied(bouts: pd.DataFrame, by: str = "recording_id") -> pd.DataFrame:
 
 
 def _when(row: Mapping[Any, Any]) -> str:
-    if not (stamp := row["clock_time"]):
+    if not (stamp := str(row["clock_time"])):
         return ""
     return f"{day(np.datetime64(stamp[:10]))}, {stamp[11:16]}" + " UTC" * stamp.endswith("+00:00")

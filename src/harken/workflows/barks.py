@@ -105,7 +105,7 @@ def barks(
         )
         write_barks_report(Path(report), facts, material, problems=problems, collection=options.get("collection"))
     written = [str(Path(path)) for path in (copy_scheme, out, report) if path is not None]
-    table.attrs = {**_without_examples(facts), "problems": as_records(problems), "written": written}
+    table.attrs.update((_without_examples(facts) | {"problems": as_records(problems), "written": written}).items())
     return table
 
 

@@ -42,8 +42,8 @@ def guess(household: Household, senses: Senses, scheme: Scheme, *, seed: int) ->
     classes = {key: _settle_answers(found, key, scheme.descriptions.get(key, ()))[rows] for key in KEYS}
     if len(rows):
         groups = voices.group_voices(sounds, seed=seed)
-        table.loc[rows, "voice"] = [f"voice {number + 1}" for number in groups.tolist()]
-        table.loc[rows, "nearest"] = voices.nearest_barks(sounds, np.max(list(classes.values()), axis=0) >= 0)
+        table.loc[rows.tolist(), "voice"] = [f"voice {number + 1}" for number in groups.tolist()]
+        table.loc[rows.tolist(), "nearest"] = voices.nearest_barks(sounds, np.max(list(classes.values()), axis=0) >= 0)
         naming = voices.name_dogs(sounds, classes[DOG], groups, seed=seed)
         _fill(found, DOG, rows, naming)
         for key in KEYS[1:]:
@@ -51,7 +51,7 @@ def guess(household: Household, senses: Senses, scheme: Scheme, *, seed: int) ->
     if len(known := np.flatnonzero(classes["context"] >= 0)):
         own = _taken(senses, known), classes["context"][known], sounds.groups[known]
         found.senses.extend(what_each_adds(*own, seed=seed))
-    table["category"] = table["action"].map(scheme.categories).fillna("")
+    table["category"] = map_cells(table["action"], lambda action: scheme.categories.get(action, ""))
     found.notes.extend(_notes(found, scheme))
     return found
 

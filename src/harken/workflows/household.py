@@ -72,7 +72,7 @@ def speech_nearby(household: Household, *, transcribe: bool) -> pd.DataFrame:
     dogs, talks = (np.flatnonzero((bouts["label"] == one) & (bouts["verdict"] != "absent")) for one in (DOG, SPEECH))
     near, own = _near(bouts.iloc[dogs], bouts.iloc[talks])
     near, own, found = dogs[near], talks[own], pd.DataFrame({"speech_nearby": "", "transcript": ""}, index=bouts.index)
-    found.loc[dogs, "speech_nearby"] = np.where(np.isin(dogs, near), "yes", "no")
+    found.loc[dogs.tolist(), "speech_nearby"] = np.where(np.isin(dogs, near), "yes", "no")
     if transcribe and len(near):
         whole, around = places_of(bouts.iloc[own]), places_of(bouts.iloc[near])
         places, reach = whole.copy(), NEARBY_S * household.workspace.catalogue.clocks.rates_hz[bouts["row"].iloc[own]]

@@ -2,7 +2,8 @@
 
 import getpass
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
@@ -100,30 +101,34 @@ def _label_bouts(sources: list[Source], author: str, withdraw: bool, audio: Audi
     )
 
 
-def count_unstored_answers(workspace: Workspace, path: Path) -> int:
-    """The answers in a table of bouts that were never stored. Any other file has none."""
-    try:
-        (source,) = read_tables(path)
-    except NotATableError:
-        return 0
-    if feedback.AS_WRITTEN not in source.annotations.events:
-        return 0
-    given = feedback.answers_in(source, withdraw=False)
-    return int((~feedback.were_said(workspace.collection, _place(workspace, given, source))).sum())
-
-
 def count_unstored(workspace: Workspace, path: Path) -> int:
     """The verdicts in a file on events that have no stored one."""
-    try:
+    with _kept_if_unclear(path):
         (source,) = read_tables(path)
         events = source.annotations.events
         rows = _place(workspace, events[events["verdict"] != ""], source)
+    stored = current_verdicts(workspace.collection, list(rows["label"].unique()))
+    return int(rows[["event_id", "label"]].merge(stored, how="left")["verdict"].isna().sum())
+
+
+def count_unstored_answers(workspace: Workspace, path: Path) -> int:
+    """The answers in a table of bouts that were never stored. Any other file has none."""
+    with _kept_if_unclear(path), suppress(NotATableError):
+        (source,) = read_tables(path)
+        if feedback.is_of_bouts(source):
+            rows = _place(workspace, feedback.answers_in(source, withdraw=False), source)
+            return int((~feedback.were_said(workspace.collection, rows)).sum())
+    return 0
+
+
+@contextmanager
+def _kept_if_unclear(path: Path) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(
             f"{path} would be written over, and may hold verdicts. Choose another name. ({error})"
         ) from error
-    stored = current_verdicts(workspace.collection, list(rows["label"].unique()))
-    return int(rows[["event_id", "label"]].merge(stored, how="left")["verdict"].isna().sum())
 
 
 def _reviewed(source: Source, *, withdraw: bool) -> pd.DataFrame:
