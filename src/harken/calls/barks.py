@@ -1,6 +1,6 @@
 """Which sounds of a passage are barks, and which of those make a bout.
 
-YAMNet is unsure of one bark in five that it hears alone. But a dog repeats itself, so like sounds vouch for each other.
+YAMNet is unsure of many a bark that it hears alone. But a dog repeats itself, so like sounds vouch for each other.
 """
 
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from harken.calls.sought import KIN, N_TRACKS, RIVAL, SCORE, SURE
 from harken.core.arrays import Bools, Doubles, Floats, Ints
 
-_LEAST_SCORE, _MOST_AGAINST = 0.1, 0.25
+_LEAST_SCORE, _LEAST_HINT, _MOST_AGAINST = 0.1, 0.04, 0.25
 _TWIN_COSINE, _TWIN_REACH = 0.82, 24
 _LONE_LEAD, _REPEATED_LEAD = 0.5, 0.15
 _MOST_PAUSE_S = 2
@@ -26,15 +26,18 @@ class Judged(NamedTuple):
 def judge_sounds(lone: Floats, is_in_sure_window: Bools, times_s: Doubles) -> Judged:
     """`lone` has for each sound, heard alone, the dog's tracks and a unit vector. `times_s` has its start and end."""
     tracks, twins = lone[:, :N_TRACKS], _twins(lone[:, N_TRACKS:])
-    is_twin = twins >= 0
-    is_likely = np.maximum(tracks[:, SCORE] - tracks[:, RIVAL], tracks[:, KIN]) >= _LEAST_SCORE
-    is_bark = is_likely | (is_likely[twins] & is_twin).any(axis=1) & (tracks[:, KIN] > -_MOST_AGAINST)
-    leads = _better_half(np.where(is_twin, (tracks[:, SURE] - tracks[:, RIVAL])[twins], np.nan))
+    is_twin, margins = twins >= 0, tracks[:, SCORE] - tracks[:, RIVAL]
+    hints, margins_of_twins, leads = (
+        _better_half(np.where(is_twin, values[twins], np.nan))
+        for values in (tracks[:, SCORE], margins, tracks[:, SURE] - tracks[:, RIVAL])
+    )
+    is_likely = np.maximum(margins, tracks[:, KIN]) >= _LEAST_SCORE
+    has_likely_twin, has_sure_twin = ((is_twin & are[twins]).any(axis=1) for are in (is_likely, is_in_sure_window))
+    is_bark = is_likely | (has_likely_twin & (tracks[:, KIN] > -_MOST_AGAINST))
+    is_bark |= has_sure_twin & (hints >= _LEAST_HINT) & (margins_of_twins > -_MOST_AGAINST)
     # Chance explains less of a mean, the more sounds it is taken over.
     least = _REPEATED_LEAD + (_LONE_LEAD - _REPEATED_LEAD) / is_twin.sum(axis=1)
-    is_sure = is_likely & (leads >= least) | is_bark & (is_twin & (is_likely & is_in_sure_window)[twins]).any(
-        axis=1
-    ) & (is_likely | is_in_sure_window)
+    is_sure = (is_likely & (has_sure_twin | (leads >= least))) | (is_bark & is_in_sure_window)
     bouts = np.full(len(lone), -1)
     bouts[is_bark] = _bouts(times_s[is_bark])
     return Judged(np.where(np.isin(bouts, bouts[is_sure]), bouts, -1), leads)

@@ -59,7 +59,9 @@ def sought_among(names: Sequence[str], wanted: Sequence[str]) -> list[Sought]:
         [names.index(name) for name in group] for group in (_SPEECH_SOUNDS, *_DOG_GROUPS)
     )
     known = {_plain(name): Sought(name, [at], [at]) for at, name in enumerate(names)}
-    known[DOG] = Sought(DOG, dog, sure, distinct, rivals, kin, strangers, start=0.45, doubt=0.08, reach=12)
+    known[DOG] = known["dogs"] = Sought(
+        DOG, dog, sure, distinct, rivals, kin, strangers, start=0.45, doubt=0.08, reach=12
+    )
     # Speech is the model's commonest class: applause, sneezes and crying all get middling scores for it.
     known[SPEECH] = Sought(SPEECH, speech, speech, start=0.8, doubt=0.8, hold=0.4)
     chosen = [one for text in wanted or (DOG, SPEECH) for one in _named(text, known)]

@@ -25,6 +25,8 @@ _LEAST_SPREAD = 0.1
 """1.3 dB: real rooms waver more than Gaussian noise does."""
 _POOLED_BANDS = 4
 _RISE_SPREADS, _FALL_SPREADS = 5, 8
+_DIP_RATIO = 0.5
+"""9 dB. A sound that is on more than half the time is the median, and shows by its pauses."""
 _LEAST_POWER, _LEAST_POWER_SHARE = 1e-12, 1e-7
 
 
@@ -56,6 +58,8 @@ def stirring(samples: Floats, *, rate_hz: int, n_cells: int) -> Stirring:
     backgrounds = blocks[:, blocks.shape[1] // 2]
     spreads = np.sqrt(_BINS_PER_DEGREE / (9 * CELL_FRAMES * n_bins) + _LEAST_SPREAD**2)
     is_stirred, ratios = _departures(roots, backgrounds, spreads)
+    own = np.repeat(backgrounds, BLOCK_CELLS, axis=0)[:n_cells]
+    is_stirred |= roots[np.arange(n_cells), own.argmax(axis=1)] < _DIP_RATIO * own.max(axis=1)
     return Stirring(is_stirred, ratios, backgrounds, 10 * np.log10(powers.sum(axis=1) + np.float32(_LEAST_POWER)))
 
 

@@ -26,7 +26,7 @@ from harken.jobs.runner import Pool
 from harken.search.batches import content_of
 from harken.store.cache import Cache, cache_key
 
-_VERSION = 2
+_VERSION = 3
 _MOST_BLOCKS, _MOST_VALUES, _MOST_PIECES = 24, 2**23, 64
 _MARGIN_S = 0.04
 """For the resampler to settle. It is a whole number of samples at the usual rates."""
