@@ -30,7 +30,8 @@ def tightened(levels_db: Floats, start: int, stop: int, *, window: int) -> tuple
     """The frames where the sound rises from quiet and falls back. `start` and `stop` are those of its windows."""
     first, stop = max(start - 3 * window, 0), min(stop, len(levels_db))
     around = levels_db[first : stop + 3 * window]
-    floor_db = np.percentile(around, _FLOOR_PERCENT)
+    # The ends alone tell the background: a long sound would outvote it.
+    floor_db = np.percentile(np.append(around[: 4 * window], around[-4 * window :]), _FLOOR_PERCENT)
     is_loud = around > max(floor_db + _OVER_FLOOR_DB, levels_db[start:stop].max() - _UNDER_PEAK_DB)
     end = first + len(around)
     onset, offset = first + _onset(is_loud, start - first, window), end - _onset(is_loud[::-1], end - stop, window)

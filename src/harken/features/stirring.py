@@ -6,10 +6,10 @@ The limits are set by the spread of noise. They do not adapt to the sound, so en
 from functools import lru_cache
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from scipy import fft
 
+from harken.bands.lanes import kernel
 from harken.core.arrays import Bools, Doubles, Floats, Ints
 from harken.core.spans import to_samples
 
@@ -80,7 +80,7 @@ def _plan(rate_hz: int) -> tuple[int, Floats, Floats, Ints]:
     return step, taper.astype(np.float32), weights.astype(np.float32), is_in.sum(axis=0)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel
 def _frames(samples: Floats, starts: Ints, step: int, taper: Floats) -> Floats:
     """Summing lets some of the treble fold down, which is harmless here. Differences keep rumble from leaking."""
     size = len(taper)
@@ -97,7 +97,7 @@ def _frames(samples: Floats, starts: Ints, step: int, taper: Floats) -> Floats:
     return frames
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _departures(roots: Floats, backgrounds: Floats, spreads: Doubles) -> tuple[Bools, Floats]:
     """A narrow, short sound shows in one cell, and a faint, wide one in the sum of neighbouring bands and cells."""
     n_cells, n_bands = roots.shape
