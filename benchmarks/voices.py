@@ -45,7 +45,7 @@ def _household(meows: pd.DataFrame, vectors: Floats, n_named: int, rng: np.rando
     bouts = Bouts(vectors[own.index], owners, pd.factorize(firsts["session"])[0].astype(np.int64))
     truth, is_named = pd.Index(cats).get_indexer(pd.Index(firsts["cat"])), firsts["session"].isin(named).to_numpy()
     voices = group_voices(bouts, seed=0)
-    naming = name_dogs(bouts, np.where(is_named, truth, -1), voices, seed=0)
+    naming = name_dogs(bouts, np.where(is_named, truth, -1), seed=0)
     found = {"is_new": ~is_named, "is_stranger": truth == n_named, "is_told": naming.doubts == ""}
     commonest = pd.crosstab(voices, truth).to_numpy().argmax(axis=1)
     return pd.DataFrame(found | {"is_right": naming.classes == truth, "is_typical": commonest[voices] == truth})

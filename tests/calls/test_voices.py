@@ -14,7 +14,7 @@ def bouts_of(dogs, groups, *, apart, rooms=0.0, seed=0):
 
 
 def named(bouts, dogs):
-    return name_dogs(bouts, dogs, group_voices(bouts, seed=0), seed=0)
+    return name_dogs(bouts, dogs, seed=0)
 
 
 def test_a_score_is_the_balanced_accuracy_with_the_binomial_interval():
@@ -53,6 +53,19 @@ def test_too_few_recordings_name_nobody_however_clear_the_voices(groups):
     dogs = np.arange(12) % 2
 
     assert set(named(bouts_of(dogs, groups, apart=5), dogs).doubts) == {TOO_FEW}
+
+
+def test_a_stranger_gets_no_name_and_voices_keep_dogs_apart():
+    dogs = np.arange(60) % 3
+    bouts = bouts_of(dogs, np.arange(60), apart=1.5)
+
+    naming = named(bouts, np.where((dogs < 2) & (np.arange(60) < 30), dogs, -1))
+
+    is_told = naming.doubts == ""
+    assert not is_told[dogs == 2].any()
+    assert is_told[dogs < 2].mean() > 0.7
+    assert (naming.classes == dogs)[is_told].all()
+    assert len(set(zip(group_voices(bouts, seed=0), dogs, strict=True))) == 3
 
 
 def test_the_nearest_labelled_bark_is_of_the_same_dog_and_never_the_bouts_own():

@@ -1,6 +1,7 @@
 """Whose voice a bout is: bouts grouped with no labels, and named from the labelled ones, by all their barks."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +24,12 @@ TOO_FEW, CHANCE, STRANGER, DOUBT = "too few labels", "no better than chance", "u
 _METHODS = ("lda", "ls-svm", "cosine", PRIOR)
 _MOST_BARKS_PER_BOUT, _LEARNED_BARKS = 8, 1500
 _STARTS = 4
+_N_ALIKE, _MOST_COMPARED, _DOUBTED_SHARE = 3, 300, 0.1
+_SLACK = 0.1
+"""In cosine. Where a dog's bouts are all much alike, the least alike of them are no strangers."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Bouts:
     vectors: Floats
     """Of single barks."""
@@ -33,6 +37,18 @@ class Bouts:
     """Each bark's bout: ascending from 0, and none is without a bark."""
     groups: Ints
     """Each bout's recording."""
+
+    @cached_property
+    def space(self) -> Space:
+        """A bout is nearly always one dog's, so what varies within bouts says little about who barks."""
+        return Space.fit(self.vectors, self.owners)
+
+    @cached_property
+    def directions(self) -> Floats:
+        """Of each bout's mean bark, from the middle of all bouts."""
+        points = self.space.place(class_means(self.vectors, self.owners)).whitened
+        points = points - points.mean(axis=0)
+        return np.asarray(points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12))
 
     def barks_of(self, bouts: Ints, most: int) -> Ints:
         """Up to `most` of each, spread through it."""
@@ -59,16 +75,12 @@ def group_voices(bouts: Bouts, *, seed: int) -> Ints:
     most = min(MOST_VOICES, len(bouts.groups) // FEWEST_BOUTS)
     if most < 2:
         return np.zeros(len(bouts.groups), np.int64)
-    # A bout is nearly always one dog's, so what varies within bouts says little about who barks.
-    points = Space.fit(bouts.vectors, bouts.owners).place(class_means(bouts.vectors, bouts.owners)).whitened
-    points = points - points.mean(axis=0)
-    points /= np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1e-12)
-    rng = np.random.default_rng(seed)
+    points, rng = bouts.directions, np.random.default_rng(seed)
     count = count_by_silhouette(points, most, rng=rng, starts=_STARTS)
     return by_size(kmeans(points, count, rng=rng, starts=_STARTS).labels)
 
 
-def name_dogs(bouts: Bouts, dogs: Ints, voices: Ints, *, seed: int) -> Naming:
+def name_dogs(bouts: Bouts, dogs: Ints, *, seed: int) -> Naming:
     """`dogs` count from 0, and are -1 for a bout that nobody named."""
     known, n_bouts = np.flatnonzero(dogs >= 0), len(dogs)
     classes, groups = dogs[known], bouts.groups[known]
@@ -80,9 +92,8 @@ def name_dogs(bouts: Bouts, dogs: Ints, voices: Ints, *, seed: int) -> Naming:
     learner = _Learner(bouts, dogs, seed)
     curve = learning_curve(lambda *rows: learner.held_out(*(known[one] for one in rows)), classes, groups, seed=seed)
     named, confidences, is_stranger = learner.judge(known, np.arange(n_bouts), learner.recipe(known))
-    if not curve:
-        # With no second dog to test on, a model's limits alone let most strangers in.
-        is_stranger |= ~np.isin(voices * len(is_nameable) + named, voices[known] * len(is_nameable) + classes)
+    for dog in np.flatnonzero(is_nameable):
+        is_stranger |= (named == dog) & _are_unlike(bouts, np.flatnonzero(dogs == dog))
     is_unproven = np.full(n_bouts, bool(curve) and not curve[-1].beats_chance)
     is_promising = bool(curve) and 2 * curve[-1].right > 1 + curve[-1].chance
     reasons = [is_unproven, is_stranger, ~is_nameable[named], confidences < LEAST_CONFIDENCE]
@@ -96,13 +107,25 @@ def nearest_barks(bouts: Bouts, is_labelled: Bools) -> Ints:
     if not len(known):
         return np.full(len(is_labelled), -1)
     own = bouts.barks_of(np.arange(len(is_labelled)), _MOST_BARKS_PER_BOUT)
-    space, count = Space.fit(bouts.vectors[own], bouts.owners[own]), min(_MOST_BARKS_PER_BOUT + 1, len(known))
-    asked, labelled = (space.place(bouts.vectors[at]).directions for at in (own, known))
+    count = min(_MOST_BARKS_PER_BOUT + 1, len(known))
+    asked, labelled = (bouts.space.place(bouts.vectors[at]).directions for at in (own, known))
     rows, distances = nearest(asked, labelled, count, metric="cosine")
     owners = np.repeat(bouts.owners[own], count)
     distances = np.where(bouts.owners[known[rows.ravel()]] == owners, np.inf, distances.ravel())
     best = np.lexsort((distances, owners))[np.unique(owners, return_index=True)[1]]
     return np.where(np.isfinite(distances[best]), known[rows.ravel()[best]], -1)
+
+
+def _are_unlike(bouts: Bouts, own: Ints) -> Bools:
+    """Which bouts are less like a dog's `own`, of other recordings, than nearly all of those are.
+
+    A classifier's limits are for single barks, and let most strangers in.
+    """
+    is_first = np.isin(np.arange(len(own)), np.unique(bouts.groups[own], return_index=True)[1])
+    own = own[np.argsort(~is_first, kind="stable")[:_MOST_COMPARED]]
+    cosines = np.where(bouts.groups[:, None] == bouts.groups[own], np.nan, bouts.directions @ bouts.directions[own].T)
+    likeness = -np.nanmean(np.sort(-cosines, axis=1)[:, :_N_ALIKE], axis=1)
+    return np.asarray(likeness < min(np.quantile(likeness[own], _DOUBTED_SHARE), np.median(likeness[own]) - _SLACK))
 
 
 class _Learner:

@@ -44,7 +44,7 @@ def guess(household: Household, senses: Senses, scheme: Scheme, *, seed: int) ->
         groups = voices.group_voices(sounds, seed=seed)
         table.loc[rows.tolist(), "voice"] = [f"voice {number + 1}" for number in groups.tolist()]
         table.loc[rows.tolist(), "nearest"] = voices.nearest_barks(sounds, np.max(list(classes.values()), axis=0) >= 0)
-        naming = voices.name_dogs(sounds, classes[DOG], groups, seed=seed)
+        naming = voices.name_dogs(sounds, classes[DOG], seed=seed)
         _fill(found, DOG, rows, naming)
         for key in KEYS[1:]:
             _fill(found, key, rows, _name_contexts(senses, classes[key], sounds.groups, seed))
@@ -89,7 +89,7 @@ def _fill(found: Guesses, key: str, rows: Ints, naming: voices.Naming) -> None:
     table.loc[rows[is_open], f"{key}_doubt"] = naming.doubts[is_open]
     table.loc[rows[is_told], key] = np.array(found.names[key], object)[naming.classes[is_told]]
     table.loc[rows[is_told], f"{key}_by"] = BY_MODEL
-    table.loc[rows[is_told], f"{key}_confidence"] = naming.confidences[is_told].astype(float).round(2)
+    table.loc[rows[is_told], f"{key}_confidence"] = naming.confidences[is_told].astype(float).round(2).clip(max=0.99)
 
 
 def _name_contexts(senses: Senses, classes: Ints, groups: Ints, seed: int) -> voices.Naming:
