@@ -79,6 +79,8 @@ def barks(
     with open_workspace(audio, purpose="listen", **options) as workspace:
         workspace.save_sheets()
         _check_outputs(workspace, out, report)
+        if meanings:  # A missing text model is refused now, and not after the listening.
+            text_vectors(workspace, list(labels.descriptions["context"].values()), endpoint=server)
         meanings = meanings or transcribe or bool(server and server.text_model)
         heard, run = listen(workspace, model=model, classes=classes), _run(workspace, classes, server, seed)
         household = household_of(workspace, heard, model=model, classes=classes)
