@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from benchmarks.machine import describe_machine
 
-WITHOUT_DATA = ("startup", "bank", "forks", "collection", "neighbours")
+WITHOUT_DATA = ("startup", "bank", "forks", "collection", "neighbours", "senses", "calibration")
 PARTS = (
     *WITHOUT_DATA,
     "archive",
@@ -24,6 +24,7 @@ PARTS = (
     "repertoire",
     "discover",
     "barks",
+    "structure",
 )
 LEAST_HOURS = 0.1
 

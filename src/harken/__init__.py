@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from harken.bands.maps import BandMap as BandMap
     from harken.core.errors import HarkenError as HarkenError
     from harken.core.errors import InputError as InputError
+    from harken.workflows.barks import barks as barks
     from harken.workflows.classify import classify as classify
+    from harken.workflows.compare import compare as compare
     from harken.workflows.demo import demo as demo
     from harken.workflows.discover import discover as discover
     from harken.workflows.embed import embed as embed
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from harken.workflows.segment import segment as segment
     from harken.workflows.status import add as add
     from harken.workflows.status import status as status
+    from harken.workflows.structure import structure as structure
     from harken.workflows.summarize import summarize as summarize
     from harken.workflows.tune import tune as tune
 
@@ -38,7 +41,9 @@ _MODULES = {
     "InputError": "core.errors",
     "add": "workflows.status",
     "band_envelopes": "bands.envelopes",
+    "barks": "workflows.barks",
     "classify": "workflows.classify",
+    "compare": "workflows.compare",
     "demo": "workflows.demo",
     "discover": "workflows.discover",
     "embed": "workflows.embed",
@@ -51,6 +56,7 @@ _MODULES = {
     "score": "workflows.score",
     "segment": "workflows.segment",
     "status": "workflows.status",
+    "structure": "workflows.structure",
     "summarize": "workflows.summarize",
     "tune": "workflows.tune",
 }

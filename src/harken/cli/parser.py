@@ -6,9 +6,12 @@ from importlib import import_module
 from harken import __version__
 
 _VERBS = (
-    "find review label tune segment embed classify repertoire discover summarize export add status remove score demo"
+    *("find", "review", "label", "tune"),
+    *("segment", "embed", "classify", "repertoire", "discover", "barks"),
+    *("structure", "compare"),
+    *("summarize", "export", "add", "status", "remove", "score", "demo"),
 )
-VERBS = {name: import_module(f"harken.cli.verbs.{name}") for name in _VERBS.split()}
+VERBS = {name: import_module(f"harken.cli.verbs.{name}") for name in _VERBS}
 
 
 def build_parser() -> ArgumentParser:

@@ -11,9 +11,13 @@ _MOST_FITTED = 8_000
 _BLOCK = 16_384
 
 
-def principal_components(vectors: Floats) -> Floats:
-    """Centred coordinates along up to `N_AXES` axes, the widest first, in units of the rows' overall spread."""
-    fitted = vectors[:: -(-len(vectors) // _MOST_FITTED)].astype(np.float64)
+def principal_components(vectors: Floats, known: Floats | None = None) -> Floats:
+    """Centred coordinates along up to `N_AXES` axes, the widest first, in units of the rows' overall spread.
+
+    The axes are those of the `known` rows, if given.
+    """
+    known = vectors if known is None else known
+    fitted = known[:: -(-len(known) // _MOST_FITTED)].astype(np.float64)
     centre = fitted.mean(axis=0)
     fitted -= centre
     if len(fitted) < fitted.shape[1]:

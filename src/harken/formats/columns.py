@@ -69,6 +69,10 @@ def names_times(header: Sequence[str]) -> bool:
     return bool(_candidates(header, "start_s") and _candidates(header, "end_s"))
 
 
+def names_start(name: str) -> bool:
+    return bool(_candidates([name], "start_s"))
+
+
 def is_birdnet(header: Iterable[str]) -> bool:
     return {"commonname", "confidence"} <= set(map(key, header))
 

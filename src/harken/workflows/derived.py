@@ -9,6 +9,7 @@ import pandas as pd
 from harken import __version__
 from harken.catalogue.events import Events
 from harken.catalogue.fields import Texts
+from harken.catalogue.plain import Plain
 from harken.catalogue.where import field_among
 from harken.core.errors import InputError
 from harken.core.words import some
@@ -38,7 +39,7 @@ def select_calls(
     return selection
 
 
-def field_of(events: Events, name: str) -> tuple[str, Texts]:
+def field_of(events: Events | Plain, name: str) -> tuple[str, Texts]:
     """The field as the events spell it, and its values as text: "" where there is none."""
     name = field_among(name, events.names)
     values = events.values(name)

@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from harken.catalogue.events import Events
+from harken.catalogue.plain import Plain
 from harken.core.arrays import Bools, Floats, Ints
 from harken.core.errors import InputError
 from harken.core.words import counted, some
@@ -35,11 +36,7 @@ def vector_files(name: str | None) -> list[Path]:
 def given_vectors(events: Events, name: str, is_wanted: Bools, version: str | None) -> tuple[Floats, Facts]:
     """Of the wanted events, in the shape (events, layers, width). `version` is that of a saved model."""
     if name.startswith(COLUMNS):
-        matched, wanted = _columns(events, name.removeprefix(COLUMNS)), events.take(is_wanted)
-        # A model takes them in the order that it learned, however this table has them.
-        columns = tuple(sorted(matched, key=lambda column: (version or "").find(json.dumps(column))))
-        values = np.column_stack([_numbers(wanted, column) for column in columns])[:, None]
-        return values, Facts(json.dumps(columns), len(columns), (0, math.inf), has_mixed_units=True, columns=columns)
+        return column_vectors(events.take(is_wanted), name, version)
     (path,) = vector_files(name)
     arrays = read_vectors(path)
     values = arrays[VECTORS][_rows(events, is_wanted, arrays, path)]
@@ -47,9 +44,17 @@ def given_vectors(events: Events, name: str, is_wanted: Bools, version: str | No
     return values, Facts(f"given {values.shape[1:]}", values.shape[2], (0, math.inf), layers)
 
 
-def _columns(events: Events, patterns: str) -> tuple[str, ...]:
+def column_vectors(events: Events | Plain, name: str, version: str | None) -> tuple[Floats, Facts]:
+    # A model takes them in the order that it learned, however this table has them.
+    matched = _columns(events, name.removeprefix(COLUMNS))
+    columns = tuple(sorted(matched, key=lambda column: (version or "").find(json.dumps(column))))
+    values = np.column_stack([_numbers(events, column) for column in columns])[:, None]
+    return values, Facts(json.dumps(columns), len(columns), (0, math.inf), has_mixed_units=True, columns=columns)
+
+
+def _columns(events: Events | Plain, patterns: str) -> tuple[str, ...]:
     """A wildcard reaches only the user's own columns, so that * does not take in times and labels."""
-    own, found = [*events.fields, *events.catalogue.sheet_fields], []
+    own, found = [*events.fields, *(events.catalogue.sheet_fields if isinstance(events, Events) else [])], []
     for pattern in (part.strip().casefold() for part in patterns.split(",")):
         named = [name for name in events.names if name.casefold() == pattern]
         if not (matches := named or [name for name in own if fnmatchcase(name.casefold(), pattern)]):
@@ -61,7 +66,7 @@ def _columns(events: Events, patterns: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(found))
 
 
-def _numbers(events: Events, column: str) -> Floats:
+def _numbers(events: Events | Plain, column: str) -> Floats:
     cells = events.values(column)
     with np.errstate(over="ignore"):
         numbers = pd.to_numeric(pd.Series(cells), errors="coerce").to_numpy(np.float32)
@@ -113,5 +118,7 @@ def _matches(events: Events, given: pd.DataFrame) -> Ints:
     return np.where(gaps_s <= np.maximum(_TOLERANCE_S, 1 / events.catalogue.clocks.rates_hz[events.rows]), rows, -1)
 
 
-def _called(events: Events, at: int) -> str:
+def _called(events: Events | Plain, at: int) -> str:
+    if isinstance(events, Plain):
+        return f"event {events.fields.index[at] + 1:,}"
     return f"the one at {events.table['start_s'].iloc[at]:g} s in {events.values('file')[at]}"

@@ -70,7 +70,7 @@ def vectors_of(
     if name is not None and is_given(name):
         values, facts = given_vectors(events, name, is_standing, version)
         _check_version(name, facts, version)
-        _forget_missing_audio(workspace)
+        forget_missing_audio(workspace)
         return Vectors(events.take(is_standing), values, name, facts, notes)
     events = events.take(is_standing)
     places = places_of(events.table)
@@ -89,8 +89,8 @@ def vectors_of(
     )
 
 
-def _forget_missing_audio(workspace: Workspace) -> None:
-    """Given vectors need none."""
+def forget_missing_audio(workspace: Workspace) -> None:
+    """Given vectors and types need none."""
     catalogue, gathered = workspace.catalogue, workspace.gathered
     names = set(catalogue.fields["file"][catalogue.n_samples == 0])
     workspace.gathered = replace(gathered, problems=[one for one in gathered.problems if one.file not in names])
