@@ -24,6 +24,7 @@ PARTS = (
     "repertoire",
     "discover",
     "barks",
+    "voices",
     "structure",
 )
 LEAST_HOURS = 0.1

@@ -139,7 +139,7 @@ def test_the_environment_can_name_the_file(model, monkeypatch):
 def test_yamnet_comes_from_the_hub_if_no_file_is_named(files, monkeypatch):
     asked = []
     monkeypatch.delenv(yamnet.VARIABLE, raising=False)
-    monkeypatch.setattr(yamnet, "fetch", lambda *address: asked.append(address) or files["yamnet"])
+    monkeypatch.setattr(yamnet, "fetch", lambda *address, naming: asked.append(address) or files["yamnet"])
 
     assert load_encoder("yamnet", rate_hz=48_000).facts.width == 1024
     assert asked == [("litert-community/MediaPipe-AudioClassifier-YAMNet", "yamnet.tflite")]

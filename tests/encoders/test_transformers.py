@@ -190,7 +190,7 @@ def test_plain_tensors_are_read_from_a_pickle_but_no_code_is_run(hubert, tmp_pat
     ("damage", "message"),
     [
         (lambda folder: (folder / "model.safetensors").write_bytes(b"version https://git-lfs"), "cannot be used"),
-        (lambda folder: (folder / "preprocessor_config.json").unlink(), "not a model's folder"),
+        (lambda folder: (folder / "preprocessor_config.json").unlink(), "not an audio model"),
         (lambda folder: change_config(folder, num_hidden_layers=3), "left random"),
         (lambda folder: change_config(folder, layer_norm_eps=-1e9), "not numbers"),
     ],

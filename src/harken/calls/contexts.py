@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, stdtrit
 
 from harken.calls.classifier import Fitted, top_odds
-from harken.calls.recipes import _blend, _calibration, _sample, _Trial, methods_for
+from harken.calls.recipes import Trial, blend_of, calibration_of, methods_for, sample_by_class
 from harken.core.arrays import Bools, Doubles, Floats, Ints
 from harken.stats.classes import group_folds, share_interval
 
@@ -97,9 +97,9 @@ class ContextModel:
             own = [self.useful[name] for name in present]
             rows = np.any([sense.is_there for sense in own], axis=0)
             scores = self._with_prior([sense.held_out[:, rows] for sense in own])
-            trial = _Trial(scores, np.ones(scores.shape[1:], bool), self.tried[rows], np.empty(0, np.float32))
-            weights, _ = _blend(trial)
-            self._fusions[present] = weights, _calibration(trial, weights), int(rows.sum())
+            trial = Trial(scores, np.ones(scores.shape[1:], bool), self.tried[rows], np.empty(0, np.float32))
+            weights, _ = blend_of(trial)
+            self._fusions[present] = weights, calibration_of(trial, weights), int(rows.sum())
         return self._fusions[present]
 
     def _with_prior(self, scores: list[Floats]) -> Floats:
@@ -113,7 +113,7 @@ def fit_contexts(senses: Senses, classes: NDArray[Any], groups: NDArray[Any], *,
     prior, groups = np.log(counts / len(own), dtype=np.float32), np.unique(groups, return_inverse=True)[1]
     if doubt := _too_few(own, groups):
         return ContextModel(names, prior, own, {}, doubt)
-    rows, useful = _sample(own, rng), {}
+    rows, useful = sample_by_class(own, rng), {}
     for name, vectors in senses.items():
         is_there = _is_there(vectors)
         tried = rows[is_there[rows]]

@@ -20,7 +20,7 @@ _LEAST_SHARE = 0.1
 _CAUTION = 0.5
 
 
-class _Trial(NamedTuple):
+class Trial(NamedTuple):
     """Of the held-out calls whose class was among those trained on."""
 
     scores: Floats
@@ -40,26 +40,28 @@ def choose_recipe(
     vectors: Floats, classes: Ints, groups: Ints, methods: Sequence[str], *, rng: np.random.Generator
 ) -> Recipe:
     """`vectors` has the shape (calls, layers, width). Several `methods` end with `PRIOR`, and are blended."""
-    rows = _sample(classes, rng)
+    rows = sample_by_class(classes, rng)
     vectors, classes, folds = vectors[rows], classes[rows], _folds(groups[rows], classes[rows], rng)
     layers = range(vectors.shape[1])
-    layer = min(layers, key=lambda at: _blend(_trial(vectors[:, at], classes, folds, ["lda"]))[1]) if layers[1:] else 0
+    layer = (
+        min(layers, key=lambda at: blend_of(_trial(vectors[:, at], classes, folds, ["lda"]))[1]) if layers[1:] else 0
+    )
     trial = _trial(vectors[:, layer], classes, folds, methods)
     if not len(trial.classes):  # No class has two calls: nothing can be known of how sure to be.
         return Recipe(layer, {methods[0]: 1e-3})
-    weights, _ = _blend(trial)
+    weights, _ = blend_of(trial)
     if len(methods) > 1:
         sizes = (weights * _spreads(trial))[:-1]
         kept = np.append(sizes > _LEAST_SHARE * sizes.max(), True)
         methods, trial = np.array(methods)[kept].tolist(), trial._replace(scores=trial.scores[kept])
-        weights, _ = _blend(trial)
+        weights, _ = blend_of(trial)
     named = dict(zip(methods, weights.tolist(), strict=True))
     return Recipe(
-        layer, named, _calibration(trial, weights), 1 - 1 / (len(trial.classes) + 2), _limits(trial.strangeness)
+        layer, named, calibration_of(trial, weights), 1 - 1 / (len(trial.classes) + 2), _limits(trial.strangeness)
     )
 
 
-def _sample(classes: Ints, rng: np.random.Generator) -> Ints:
+def sample_by_class(classes: Ints, rng: np.random.Generator) -> Ints:
     """In proportion, but with some of every class."""
     order = rng.permutation(len(classes))
     order = order[np.argsort(classes[order], kind="stable")]
@@ -76,7 +78,7 @@ def _folds(groups: Ints, classes: Ints, rng: np.random.Generator) -> Ints:
     )
 
 
-def _trial(vectors: Floats, classes: Ints, folds: Ints, methods: Sequence[str]) -> _Trial:
+def _trial(vectors: Floats, classes: Ints, folds: Ints, methods: Sequence[str]) -> Trial:
     scores = np.zeros((len(methods), len(classes), classes.max() + 1), np.float32)
     is_seen, strangeness = np.zeros(scores.shape[1:], bool), np.zeros((len(classes), 2), np.float32)
     for is_test in (folds == fold for fold in np.unique(folds) if np.ptp(folds)):
@@ -87,16 +89,16 @@ def _trial(vectors: Floats, classes: Ints, folds: Ints, methods: Sequence[str]) 
             own = fitted.scores(name, new)
             table[cells] = own - own.mean(axis=1, keepdims=True)
     is_fair = is_seen[np.arange(len(classes)), classes]
-    return _Trial(scores[:, is_fair], is_seen[is_fair], classes[is_fair], strangeness[is_fair])
+    return Trial(scores[:, is_fair], is_seen[is_fair], classes[is_fair], strangeness[is_fair])
 
 
-def _spreads(trial: _Trial) -> Doubles:
+def _spreads(trial: Trial) -> Doubles:
     """With a least one, or scores that happened not to vary would get weights without bound."""
     spreads = np.sqrt((trial.scores**2).sum(axis=(1, 2)) / max(trial.is_seen.sum(), 1))
     return np.asarray(np.maximum(spreads, 1 / (1 + len(trial.classes))), np.float64)
 
 
-def _blend(trial: _Trial) -> tuple[Doubles, float]:
+def blend_of(trial: Trial) -> tuple[Doubles, float]:
     """The weights, none negative, that make the true classes likeliest; and their loss.
 
     A small penalty keeps them finite where no call was mistaken, so that a few calls never yield certainty.
@@ -114,7 +116,7 @@ def _blend(trial: _Trial) -> tuple[Doubles, float]:
     return best.x / spreads, float(best.fun)
 
 
-def _calibration(trial: _Trial, weights: Doubles) -> tuple[float, float]:
+def calibration_of(trial: Trial, weights: Doubles) -> tuple[float, float]:
     """Platt's, drawn towards leaving the odds as they are."""
     odds = np.where(trial.is_seen, np.tensordot(weights, trial.scores, 1), -np.inf)
     tops, signs = top_odds(odds).astype(np.float64), np.where(odds.argmax(axis=1) == trial.classes, 1, -1)

@@ -125,7 +125,7 @@ def _download(name: str, library: str) -> Path:
     if name == _AVES:
         raise InputError(f"Get AVES from {_AVES_ADDRESS} and name your copy: avex:{_AVES},weights=FILE")
     repository, _, file = noted(f"{library} {name}", lambda: _address(name)).removeprefix("hf://").rpartition("/")
-    return fetch(repository, file, naming=f"avex:{name},weights=FILE")
+    return fetch(repository, file, naming=f"--encoder avex:{name},weights=FILE")
 
 
 def _address(name: str) -> str:

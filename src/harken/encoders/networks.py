@@ -19,7 +19,7 @@ from harken.encoders.weights import first_line
 _WINDOW_S = 10
 _AST_FRAME, _AST_HOP, _AST_CLASS_TOKENS = 400, 160, 2
 _UNUSED_WEIGHTS = ("decoder.", "masked_spec_embed")
-_LOCAL = {"local_files_only": True, "trust_remote_code": False}
+LOCAL = {"local_files_only": True, "trust_remote_code": False}
 
 
 class _AnyLength:
@@ -99,8 +99,8 @@ class _Whisper(_AnyLength):
 
 def open_network(folder: Path, window_s: float | None) -> Network:
     try:
-        with _quiet():
-            extractor = transformers.AutoFeatureExtractor.from_pretrained(folder, **_LOCAL)
+        with quietly():
+            extractor = transformers.AutoFeatureExtractor.from_pretrained(folder, **LOCAL)
             model = _model(folder)
         kind = {"whisper": _Whisper, "audio-spectrogram-transformer": _Ast}.get(model.config.model_type, _AnyLength)
         network = kind(model, extractor, window_s)
@@ -109,11 +109,11 @@ def open_network(folder: Path, window_s: float | None) -> Network:
     except InputError:
         raise
     except Exception as error:  # Each kind of damage to each kind of file has an error of its own.
-        raise InputError(f"{folder} cannot be used as an audio model: {_reason(error)}.") from error
+        raise InputError(f"{folder} cannot be used as an audio model: {reason_of(error)}.") from error
     return network
 
 
-def _reason(error: Exception) -> str:
+def reason_of(error: Exception) -> str:
     # The library's own words would advise a setting that Harken does not offer.
     is_code = "trust_remote_code" in str(error) or "weights_only" in str(error)
     return "it is damaged or brings code of its own, which Harken never runs" if is_code else first_line(error)
@@ -121,7 +121,7 @@ def _reason(error: Exception) -> str:
 
 def _model(folder: Path) -> Any:
     model, loading = transformers.AutoModel.from_pretrained(
-        folder, dtype=torch.float32, weights_only=True, output_loading_info=True, **_LOCAL
+        folder, dtype=torch.float32, weights_only=True, output_loading_info=True, **LOCAL
     )
     refuse_missing([key for key in loading["missing_keys"] if not key.startswith(_UNUSED_WEIGHTS)], folder)
     model = model.get_encoder() if model.config.is_encoder_decoder else model
@@ -141,7 +141,7 @@ def _check_frames(network: _AnyLength) -> None:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quietly() -> Iterator[None]:
     """Loading reports, as a warning, every weight of a head that is not used."""
     logging = transformers.utils.logging
     verbosity, has_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

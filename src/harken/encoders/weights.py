@@ -36,10 +36,10 @@ def require(module: str, extra: str) -> ModuleType:
 
 
 def _not_installed(module: str, extra: str) -> InputError:
-    return InputError(f"This encoder needs {module}. In Harken's folder, run: pip install '.[{extra}]'")
+    return InputError(f"This model needs {module}. In Harken's folder, run: pip install '.[{extra}]'")
 
 
-def fetch(repository: str, file: str, *, naming: str = "NAME:FILE") -> Path:
+def fetch(repository: str, file: str, *, naming: str = "--encoder NAME:FILE") -> Path:
     """A file from Hugging Face. Once it is in the hub's cache, the network is left alone."""
     hub = require("huggingface_hub", "models")
     try:
@@ -48,7 +48,7 @@ def fetch(repository: str, file: str, *, naming: str = "NAME:FILE") -> Path:
     except Exception as error:  # The hub's, the HTTP client's and the disk's errors share no other base.
         raise InputError(
             f"{file} could not be downloaded ({type(error).__name__}). Get it from "
-            f"https://huggingface.co/{repository}/resolve/main/{file} and name your copy: --encoder {naming}"
+            f"https://huggingface.co/{repository}/resolve/main/{file} and name your copy: {naming}"
         ) from error
 
 

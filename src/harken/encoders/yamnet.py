@@ -33,6 +33,7 @@ _AMPLE_PEAK, _AMPLE_FLOOR, _MOST_GAIN = 2.0, 0.1, 1_000
 """Mel magnitudes: about those of speech at -20 dB of full scale, and of hiss at -54 dB."""
 _LEAD_FRAMES, _TAIL_S = 24, 0.03
 _OVERSUBTRACTION, _LEAST_KEPT, _LEAST_BACKGROUND = 1.4, 0.3, 0.004
+_NAMING = f"--model FILE for barks, --encoder yamnet:FILE elsewhere, or the variable {VARIABLE}"
 _ADVICE = f"YAMNet is at https://huggingface.co/{REPOSITORY}/resolve/main/{FILE}"
 
 
@@ -104,7 +105,7 @@ class Yamnet:
 
 def load(argument: str = "", /, *, rate_hz: int = RATE_HZ) -> Yamnet:
     check_installed("ai_edge_litert", "models")
-    path = named_file(argument, VARIABLE) or fetch(REPOSITORY, FILE)
+    path = named_file(argument, VARIABLE) or fetch(REPOSITORY, FILE, naming=_NAMING)
     encoder = Yamnet(path, digest(path), min(rate_hz, RATE_HZ) / 2)
     _network(path, encoder.digest)
     return encoder

@@ -19,7 +19,7 @@ from harken.core.words import counted
 from harken.encoders import yamnet
 from harken.features.stirring import FRAME_S
 from harken.workflows.barking import Bout, Passage, dog_bouts
-from harken.workflows.calling import _without
+from harken.workflows.calling import without_lost
 from harken.workflows.cutting import Lost
 from harken.workflows.hearing import ANY_CHANNEL, PLACE
 from harken.workflows.scope import Scope, scope_of
@@ -61,11 +61,7 @@ def listen(workspace: Workspace, *, model: PathName | None, classes: Sequence[st
 
 
 def _listener(model: PathName | None, classes: Sequence[str]) -> tuple[yamnet.Yamnet, list[Sought]]:
-    try:
-        network = yamnet.load(str(model or ""))
-    except InputError as error:
-        advice = str(error).replace("--encoder NAME:FILE", "--model FILE").replace("This encoder", "YAMNet")
-        raise InputError(advice) from error
+    network = yamnet.load(str(model or ""))
     return network, sought_among(network.class_names, [classes] if isinstance(classes, str) else classes)
 
 
@@ -89,7 +85,7 @@ def _passages(
     if lost and len(lost) == len(pieces):
         raise InputError(f"Nothing could be listened to. {problems[0].file}: {lost[0].reason}")
     workspace.problems += dict.fromkeys(problems)
-    return passages, _without(scope, np.array([one.recording.id for one in pieces]), lost)
+    return passages, without_lost(scope, np.array([one.recording.id for one in pieces]), lost)
 
 
 def _pieces_in(scope: Scope) -> Iterator[Piece]:

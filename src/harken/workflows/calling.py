@@ -41,7 +41,7 @@ def calls_in_recordings(workspace: Workspace, style: Style, label: str = LABEL) 
     cut = cut_or_report(workspace, places, {one.id: one for one in scope.recordings}, style)
     table = calls_table(cut, places).assign(label=label)
     events = _not_rejected(workspace, Events.of(scope.catalogue, table), label).where(scope.conditions)
-    return Heard(events, _without(scope, ids, cut.lost))
+    return Heard(events, without_lost(scope, ids, cut.lost))
 
 
 def cut_or_report(workspace: Workspace, places: Places, recordings: Mapping[int, Recording], style: Style) -> Cut:
@@ -96,7 +96,7 @@ def _not_rejected(workspace: Workspace, events: Events, label: str) -> Events:
     return events.take(same_sounds(events.table, rejected) < 0) if len(rejected) else events
 
 
-def _without(scope: Scope, ids: Ints, lost: list[Lost]) -> Scope:
+def without_lost(scope: Scope, ids: Ints, lost: list[Lost]) -> Scope:
     """So that what could not be read does not pass for a time with no calls."""
     if not lost:
         return scope
