@@ -10,6 +10,11 @@ import harken
 from benchmarks.sets.grammars import corpus
 from harken.cli.main import run
 from harken.jobs import local
+from harken.sequences.blocks import Layout
+from harken.sequences.ranks import ranked
+from harken.workflows.corpora import _pooled
+from harken.workflows.ordering import Ordering
+from harken.workflows.outcome import TABLES
 from harken.workflows.samples import Sample
 
 QUICK = {"draws": 4, "shuffles": 10, "clusterings": 2, "k": [3, 4]}
@@ -147,12 +152,132 @@ def test_mistakes_are_named(options, message):
         harken.structure(events="calls.csv", **options)
 
 
+def test_unknown_types_do_not_make_a_template_pass_for_order():
+    rng, steps = np.random.default_rng(0), np.tile(np.arange(64), 24)
+    labels = np.where(rng.random(len(steps)) < 0.1, "", np.array(list("abcdefgh"))[steps // 8])
+    rows = np.arange(len(steps))
+
+    outcome = harken.structure(
+        events=pd.DataFrame({"label": labels, "animal": rows // 512, "song": rows // 64}),
+        source="animal",
+        sequence="song",
+    )
+
+    strict = outcome.findings.query("analysis == 'source and position, 8 bins'")
+    assert strict["value"].tolist() == pytest.approx([0, 1, 1, 1])
+    assert strict["p"].eq(1).all()
+
+
+def test_a_coarse_order_leaves_the_rest_to_the_times_and_hides_no_sorting():
+    events, plain = timed(table()).assign(day=1).sort_values("label"), table().assign(day=1).sort_values("label")
+
+    assert profile(events, order="day") == profile(events)
+    assert "sorted by label" in harken.structure(events=plain, source="animal", order="day").notes[0]
+
+
+def test_dates_that_could_be_either_way_give_an_order_once_that_is_named():
+    plain = pd.DataFrame({"label": list("abc"), "at": ["02/01/2024", "01/02/2024", "03/01/2024"]})
+
+    with pytest.raises(harken.InputError, match="--date-order"):
+        harken.structure(events=plain, order="at")
+    pairs = harken.structure(events=plain, order="at", date_order="day-first").tables["transitions"]
+    assert (pairs["current"] + pairs["next"]).tolist() == ["ac", "cb"]
+
+
+def test_an_empty_line_in_one_column_parts_its_neighbours_and_na_is_noted():
+    Path("calls.csv").write_text("label\n\n01\n1\n\n\nNA\n1\n\n")
+
+    outcome = harken.structure(events="calls.csv")
+
+    assert outcome.tables["transitions"][["current", "next"]].to_numpy().tolist() == [["01", "1"], ["NA", "1"]]
+    assert any("Counted as types: 'NA'" in note for note in outcome.notes)
+
+
+def test_the_users_own_file_in_the_folder_of_tables_is_kept():
+    harken.structure(events=table(), tables=".")
+    Path("ranks.csv").write_text("corpus,mine\n")
+    harken.structure(events=table(), tables=".")
+    Path("coverage.csv").write_text("corpus,mine\n")
+
+    with pytest.raises(harken.InputError, match=r"coverage\.csv is not Harken's"):
+        harken.structure(events=table(), tables=".")
+    assert Path("coverage.csv").read_text() == Path("ranks.csv").read_text() == "corpus,mine\n"
+
+
+def test_source_controls_use_the_given_columns_and_do_not_test_clusters_on_their_own_sounds():
+    plain = table()
+    x = pd.factorize(plain["animal"])[0] + np.random.default_rng(0).normal(0, 0.1, len(plain))
+
+    outcome = harken.structure(events=plain.assign(x1=x, x2=3 * x + 1), encoder="columns:x*", k=4, source="animal")
+
+    assert value(outcome, "source_r2")["value"] > 0.99
+    assert np.isnan(value(outcome, "within_source_r2")["p"])
+
+
+def test_sources_that_cannot_be_weighed_are_said_to_be_so():
+    rows = np.arange(len(plain := table()))
+
+    assert "mostly its own" in harken.structure(events=plain.assign(x=rows.clip(0, 3)), source="x").notes[0]
+    assert "each source is one block" in value(harken.structure(events=plain, source="row"), "source_v")["sentence"]
+
+
+def test_the_methods_tell_only_of_what_was_done():
+    corpora = {"a": {"events": table()}, "b": {"events": table(n_sources=12), "ordered": False}}
+
+    methods = harken.compare(QUICK | {"corpus": corpora}).methods
+
+    assert "only one possible draw of 'a'" in methods
+    assert "order was unknown" in methods
+    assert not any(words in methods for words in ("Intervals", "Longer context", "Welch", "co-association"))
+
+
+def test_a_corpus_of_one_type_has_no_rank_for_order():
+    corpora = {"a": {"events": table().assign(label="a")}, "b": {"events": table()}}
+
+    ranks = harken.compare(QUICK | {"corpus": corpora}).tables["ranks"]
+
+    assert ranks[["dependence", "recurrence"]].isna().to_numpy().tolist() == [[True, True], [False, False]]
+    assert ranked(np.array([1e-17, -1e-17, 1])).tolist() == [1.5, 1.5, 3]
+
+
+def test_long_sequences_share_the_pool():
+    sources = np.arange(4).repeat(5000)
+
+    is_pooled = _pooled(
+        Ordering(np.arange(20_000), Layout(sources, sources), "", []), 4096, np.random.default_rng(0), []
+    )
+
+    assert np.bincount(sources[is_pooled]).tolist() == [1024] * 4
+
+
+def test_a_table_alone_does_not_borrow_the_audio_of_another_corpus():
+    calls = singer("a", True)
+    corpora = {"a": {"audio": "audio", "events": calls}, "b": {"events": calls.assign(label=calls["label"] % 2)}}
+
+    outcome = harken.compare(QUICK | {"corpus": corpora})
+
+    assert set(outcome.tables["coverage"]["corpus"]) == {"a"}
+
+
+def test_a_study_that_by_wrote_takes_its_sheet_along():
+    calls = timed(table())
+    calls.drop(columns="animal").to_csv("calls.csv", index=False)
+    pd.DataFrame({"file": calls["file"].unique(), "site": list("xy" * 4)}).to_csv("sites.csv", index=False)
+    first = harken.compare(events="calls.csv", metadata="sites.csv", by="site")
+    Path("moved").mkdir()
+    for name in ("calls.csv", "sites.csv", "study-site.toml"):
+        Path(name).rename(Path("moved", name))
+
+    assert harken.compare("moved/study-site.toml", collection="fresh").findings.equals(first.findings)
+
+
 def test_a_song_is_found_from_its_audio_alone():
     outcome = harken.structure("audio", events=singer("a", True), encoder="bands", k=4, report="song.html")
 
     assert value(outcome, "gain_bits")["value"] == pytest.approx(2, abs=0.05)
     assert value(outcome, "agreement with label")["value"] == pytest.approx(1)
     assert value(outcome, "order_1_bits")["value"] > 1.8
+    assert "more than in shuffled blocks" in value(outcome, "order_1_bits")["sentence"]
     assert value(outcome, "next_r2")["p"] < 0.05
     assert set(outcome.tables["transitions"]["share"]) == {1}
     assert "K = 4" in outcome.methods
@@ -213,7 +338,8 @@ def test_a_study_of_audio_has_every_variant_and_table():
         "level",
         "metadata alone",
     ]
-    assert len(list(Path("tables").iterdir())) == 10
+    assert {path.stem for path in Path("tables").iterdir()} == set(TABLES)
+    assert all(Path("tables", f"{name}.csv").read_text().startswith(header) for name, header in TABLES.items())
     assert "<i>a" not in Path("page.html").read_text(encoding="utf-8")
 
 
@@ -238,6 +364,7 @@ def test_by_writes_a_study_that_gives_the_same_and_spares_an_edited_one(capsys):
     [
         ({"draw": 5}, "no setting 'draw'"),
         ({"draws": "many"}, "draws cannot be 'many'"),
+        ({"k": [4, 4]}, "k names a value twice"),
         ({"draws": 0}, "draws must be from 1"),
         ({"variants": ["pitch"]}, "no variant 'pitch'"),
         ({"corpus": {"a": {}}}, "2 to 24 corpora"),

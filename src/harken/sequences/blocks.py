@@ -61,6 +61,8 @@ class Layout:
 
     sequences: Ints
     sources: Ints
+    uncut: "tuple[Layout, Bools] | None" = None
+    """What this was cut from, and which of its events were kept."""
 
     def __len__(self) -> int:
         return len(self.sequences)
@@ -78,8 +80,15 @@ class Layout:
 
     @cached_property
     def positions(self) -> Doubles:
-        """From 0 to 1 through each sequence."""
+        """From 0 to 1 through each sequence as it was made. Counted from each gap, a template would pass for order."""
+        if self.uncut:
+            return self.uncut[0].positions[self.uncut[1]]
         return (self.whole.steps + 0.5) / self.whole.lengths.repeat(self.whole.lengths)
+
+    @property
+    def origins(self) -> Ints:
+        """The sequences before gaps cut them up."""
+        return self.uncut[0].origins[self.uncut[1]] if self.uncut else self.sequences
 
     def strata(self, n_bins: int) -> Ints:
         """A number for each source and part of a sequence."""

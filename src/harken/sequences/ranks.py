@@ -18,6 +18,7 @@ def ranks_of(profiles: Doubles) -> Doubles:
 
 def ranked(values: Doubles) -> Doubles:
     """Along the last axis, the smallest first."""
+    values = values.round(12)  # Errors of rounding must not break a tie.
     own, others = values[..., :, None], values[..., None, :]
     return np.where(np.isnan(values), np.nan, (others < own).sum(axis=-1) + ((others == own).sum(axis=-1) + 1) / 2)
 

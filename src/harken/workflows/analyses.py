@@ -16,13 +16,18 @@ from harken.sequences.entropy import accumulation
 from harken.sequences.examining import HALF_SHUFFLES, with_intervals
 from harken.sequences.measures import ORDER, PROFILE, against_shuffles
 from harken.sequences.resampling import Estimate
-from harken.sequences.sources import across_sources, cramers_v, share_between, within_sources
+from harken.sequences.sources import Association, across_sources, cramers_v, share_between, within_sources
 from harken.workflows.findings import LEVEL, Finding, figure, p_text
 from harken.workflows.samples import FEWEST_PAIRS, Sample, keyed
 
 SHUFFLED, CONTEXT, CONTINUOUS, SOURCES = "shuffled blocks", "longer context", "continuous", "sources"
 STRICT = {f"source and position, {n_bins} bins": n_bins for n_bins in (8, 4, 16)}
 _COMPRESSORS = {"repair": "RePair", "lz": "LZ77", "deflate": "DEFLATE"}
+_ASSOCIATIONS = {
+    "source_v": "The types depend on the source with a Cramér's V of {:.3f}",
+    "source_r2": "Sources differ by {:.3f} of the variance of the measurements",
+    "within_source_r2": "Within sources, the types explain {:.3f} of the variance of the measurements",
+}
 
 
 Analysis = Callable[[Sample, Generator], list[Finding]]
@@ -109,11 +114,12 @@ def _strict(name: str, sample: Sample, rng: Generator) -> list[Finding]:
 
 
 def _context(sample: Sample, rng: Generator) -> list[Finding]:
-    sample, measures = sample.thinned(rng), [f"order_{order}_bits" for order in ORDERS]
+    n_clusterings, measures = sample.n_clusterings, [f"order_{order}_bits" for order in ORDERS]
+    sample = sample.thinned(rng)
     if reason := sample.why_no_order or "a source must be held out, and there is only one" * (not sample.sources.any()):
         return sample.lacking(CONTEXT, measures, reason)
     folds, steps = source_folds(sample.sources, rng=rng), sample.blocks.steps
-    first, *others = _typings(sample, folds, rng)
+    first, *others = _typings(sample, folds, n_clusterings, rng)
     gains = np.array([mean_gains_bits(one, steps, sample.sources, folds) for one in others]).reshape(-1, len(ORDERS))
     findings = []
     for order, measure, step, repeats in zip(
@@ -132,13 +138,13 @@ def _context(sample: Sample, rng: Generator) -> list[Finding]:
         steady = f" It is positive in {(repeats > 1e-9).sum()} of {len(repeats)} clusterings." * bool(others)
         sentence = (
             f"In sources that were held out, the event {order} back adds {figure(step.gain, ' bits')} to the "
-            f"prediction{test}.{steady}"
+            f"prediction, which is {figure(step.over_shuffles)} more than in shuffled blocks{test}.{steady}"
         )
         findings.append(Finding(sample.name, CONTEXT, measure, step.gain, sentence, step.p_value))
     return findings
 
 
-def _typings(sample: Sample, folds: Ints, rng: Generator) -> Iterator[list[Ints]]:
+def _typings(sample: Sample, folds: Ints, count: int, rng: Generator) -> Iterator[list[Ints]]:
     """For each clustering, each fold's types. Scaling, axes and centres come from the other folds' sources alone."""
     if not sample.views:
         yield [sample.types[sample.blocks.rows]] * N_FOLDS
@@ -151,7 +157,7 @@ def _typings(sample: Sample, folds: Ints, rng: Generator) -> Iterator[list[Ints]
         ]
         for one in known
     ]
-    for _ in range(sample.effort(sample.clusterings, 1)):
+    for _ in range(count):
         yield [
             consensus(
                 [types_of(one, sample.k, rng=rng, is_known=is_known, starts=1) for one in own],
@@ -191,37 +197,50 @@ def _continuous(sample: Sample, rng: Generator) -> list[Finding]:
     return [Finding(sample.name, CONTINUOUS, "next_r2", found.over_null, sentence, found.p_value)]
 
 
-def _sources(sample: Sample, rng: Generator) -> list[Finding]:
+def _between_sources(sample: Sample, rng: Generator) -> list[Finding]:
     sample = sample.thinned(rng)
-    rows, sources, shuffles, tests = sample.blocks.rows, sample.sources, sample.effort(499, 99), {}
-    types, sequences = sample.types[rows], sample.layout.sequences[rows]
-    units = sequences if len(np.unique(sequences)) > 2 * sources.max() + 1 else np.cumsum(sample.blocks.steps == 0)
-    across = partial(across_sources, sources=sources, units=units, rng=rng, shuffles=shuffles)
-    if sources.any():
-        tests["source_v"] = "The types depend on the source with a Cramér's V of {}", across(partial(cramers_v, types))
+    rows, sources = sample.blocks.rows, sample.sources
+    tests = {"source_v": partial(cramers_v, sample.types[rows])}
     if sample.features is not None:
-        values = standardised(sample.features[rows], sample.features[rows])
-        if sources.any():
-            tests["source_r2"] = (
-                "Sources differ by {} of the variance of the measurements",
-                across(partial(share_between, values)),
-            )
-        tests["within_source_r2"] = (
-            "Within sources, the types explain {} of the variance of the measurements",
-            within_sources(values, types, sources, rng=rng, shuffles=shuffles),
-        )
+        tests["source_r2"] = partial(share_between, standardised(sample.features[rows], sample.features[rows]))
+    units, dealt = sample.layout.origins[rows], "sequences"
+    if len(np.unique(units)) <= 2 * sources.max() + 1:
+        units, dealt = np.cumsum(sample.blocks.steps == 0), "blocks"
+    if len(sample.blocks) == sources.max() + 1 > 1:
+        return sample.lacking(SOURCES, list(tests), "each source is one block, so the two cannot be told apart")
+    across = partial(across_sources, sources=sources, units=units, rng=rng, shuffles=sample.effort(499, 99))
+    null = f"dealing whole {dealt} to the sources at random"
     return [
-        Finding(
-            sample.name,
-            SOURCES,
-            measure,
-            Estimate(found.value),
-            f"{words.format(f'{found.value:.3f}')}, where chance gives {found.chance:.3f}; {p_text(found.p_value)}.",
-            found.p_value,
-        )
-        for measure, (words, found) in tests.items()
-        if not math.isnan(found.value)
+        one
+        for measure, statistic in (tests.items() if sources.any() else ())
+        for one in _associated(sample, measure, across(statistic), null)
     ]
+
+
+def _within_sources(sample: Sample, rng: Generator) -> list[Finding]:
+    if (features := sample.features) is None or not np.ptp(sample.types):
+        return []
+    sample = sample.thinned(rng)
+    rows = sample.blocks.rows
+    values = standardised(features[rows], features[rows])
+    found = within_sources(values, sample.types[rows], sample.sources, rng=rng, shuffles=sample.effort(499, 99))
+    # Clusters explain the sounds that they were made from even where those are noise.
+    return _associated(sample, "within_source_r2", found, None if sample.views else "chance")
+
+
+def _sources(sample: Sample, rng: Generator) -> list[Finding]:
+    return _between_sources(sample, rng) + _within_sources(sample, rng)
+
+
+def _associated(sample: Sample, measure: str, found: Association, null: str | None) -> list[Finding]:
+    if math.isnan(found.value):
+        return []
+    words = _ASSOCIATIONS[measure].format(found.value)
+    if null is None:
+        sentence = f"{words}. There is no test, since the types were clustered from these same sounds."
+        return [Finding(sample.name, SOURCES, measure, Estimate(found.value), sentence)]
+    sentence = f"{words}, where {null} gives {found.chance:.3f}; {p_text(found.p_value)}."
+    return [Finding(sample.name, SOURCES, measure, Estimate(found.value), sentence, found.p_value)]
 
 
 ANALYSES: dict[str, Analysis] = {

@@ -1,6 +1,5 @@
 """The structure of several corpora, each given the same number of events in blocks of the same lengths."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
@@ -25,7 +24,7 @@ from harken.workflows.findings import findings_table
 from harken.workflows.given_vectors import vector_files
 from harken.workflows.grid import Grid, measure_grid
 from harken.workflows.imports import Tables
-from harken.workflows.outcome import Outcome, Outputs
+from harken.workflows.outcome import TABLES, Outcome, Outputs
 from harken.workflows.paragraph import study_methods
 from harken.workflows.portrayal import accumulation_curves, cluster_checks, coverage, sizes_table, transitions
 from harken.workflows.rows import opened
@@ -60,7 +59,7 @@ def compare(
 
     With `by`, the first argument is the audio, each value of that field is a corpus, and a study file is written.
     """
-    outputs, written = Outputs(out, tables, report), []
+    outputs, written = Outputs(out, tables, report, TABLES), []
     outputs.check([])
     check_seed(seed or 0)
     if by is None:
@@ -71,14 +70,15 @@ def compare(
         plan = plan_of(
             listed(study), events, set, type=type, encoder=None, source=source, sequence=sequence, order=order
         )
-        planned = _split(replace(plan, where=tuple(listed(options.pop("where", None)))), by, listed(encoder), options)
+        where, sheets = tuple(listed(options.pop("where", None))), tuple(listed(options.pop("metadata", None)))
+        planned = _split(replace(plan, where=where, metadata=sheets), by, listed(encoder), options)
     planned = planned if seed is None else replace(planned, seed=seed)
     for name in (*planned.encoders, *(plan.encoder for plan in planned.corpora), planned.descriptors):
         check_encoder(name)
     corpora = [_load(plan, planned, outputs, options) for plan in planned.corpora]
     with threadpool_limits(limits=1, user_api="blas"):  # Else sums would differ with the number of cores.
         outcome = compared(planned, corpora, Pool(options.get("workers"), None, options.get("progress")))
-    if by is not None and not any(isinstance(one, pd.DataFrame) for one in listed(events)):
+    if by is not None and not any(isinstance(one, pd.DataFrame) for one in (*listed(events), *sheets)):
         written.append(str(_save(planned, by)))
     outcome = outputs.write(outcome)
     return replace(outcome, written=written + outcome.written)
@@ -135,16 +135,12 @@ def _split(plan: Plan, by: str, encoders: Sequence[str], options: Options) -> St
             f"A comparison takes 2 to {MOST_CORPORA} corpora, but {by} has {counted(len(values), 'value')}: "
             f"{some(values, 5)}."
         )
-    return Study([replace(plan, name=value, only={by: value}) for value in values], tuple(encoders))
+    return Study([replace(plan, name=value, only={by: value}) for value in values], tuple(dict.fromkeys(encoders)))
 
 
 def _save(study: Study, by: str) -> Path:
     """In the current folder, and never over a study that differs, which may have been edited."""
-    corpora = [
-        replace(one, audio=tuple(map(os.fspath, one.audio)), events=tuple(map(os.fspath, one.events)))
-        for one in study.corpora
-    ]
-    text = study_text(replace(study, corpora=corpora)).encode(errors="replace")
+    text = study_text(study).encode(errors="replace")
     paths = (Path(f"study-{key(by)}{f'-{number}' * (number > 1)}.toml") for number in count(1))
     path = next(path for path in paths if not path.exists() or (path.is_file() and path.read_bytes() == text))
     with whole_file(path) as partial:
@@ -153,14 +149,15 @@ def _save(study: Study, by: str) -> Path:
 
 
 def _load(plan: Plan, study: Study, outputs: Outputs, options: Options) -> Corpus:
+    # A table that stands alone may have the file names of another corpus's audio.
+    is_offered = bool(plan.audio) or not plan.events or not any(one.audio for one in study.corpora)
+    hearing = Hearing(study.encoders, study.variants, study.descriptors, study.pool, is_offered)
     try:
         with opened(plan, outputs.out, **options) as held:
             outputs.check(
                 [*held.inputs, *(path for name in (plan.encoder, *study.encoders) for path in vector_files(name))]
             )
-            return load_corpus(
-                held, plan, Hearing(study.encoders, study.variants, study.descriptors, study.pool), seed=study.seed
-            )
+            return load_corpus(held, plan, hearing, seed=study.seed)
     except InputError as error:
         raise InputError(f"Corpus {plan.name}: {error}") from error
 

@@ -13,10 +13,11 @@ from harken.catalogue.fields import Texts
 from harken.catalogue.plain import Plain
 from harken.core.arrays import Bools, Floats, Ints
 from harken.core.errors import InputError, Problem
-from harken.core.words import counted
+from harken.core.words import counted, some
 from harken.encoders.prepared import SHORTEST_S, Prepared, is_paddable
 from harken.encoders.protocol import Encoder, Facts
 from harken.formats.cells import as_text
+from harken.formats.quantities import is_missing
 from harken.formats.vectors import VECTORS, read_vectors
 from harken.sequences.blocks import Layout
 from harken.sequences.clusters import pooled_layers
@@ -32,6 +33,7 @@ from harken.workflows.vectors import choose_encoder, forget_missing_audio, recor
 from harken.workflows.workspace import Workspace
 
 AS_IS, PHYSICAL = "as is", "physical"
+_TURN_EVENTS = 512
 
 
 class View(NamedTuple):
@@ -75,6 +77,8 @@ class Hearing(NamedTuple):
     variants: Sequence[str]
     descriptors: str
     most_events: int | None
+    is_offered: bool = True
+    """Whether audio is described even where no encoder needs it."""
 
 
 def load_corpus(opened: Opened, plan: Plan, hearing: Hearing, *, seed: int) -> Corpus:
@@ -91,7 +95,8 @@ def load_corpus(opened: Opened, plan: Plan, hearing: Hearing, *, seed: int) -> C
     if isinstance(events, Events):
         is_known &= events.values("verdict") != "unsure"
     heard = [name for name in encoders if not is_given(name)]
-    if isinstance(events, Events) and opened.workspace and (heard or events.catalogue.n_samples[events.rows].all()):
+    has_audio = hearing.is_offered and isinstance(events, Events) and events.catalogue.n_samples[events.rows].all()
+    if isinstance(events, Events) and opened.workspace and (heard or has_audio):
         is_pooled = _pooled(ordering, hearing.most_events, rng, notes)
         more, is_read = _listen(opened.workspace, events, heard, hearing, is_known & is_pooled, notes)
         if heard or is_read[is_known & is_pooled].all():
@@ -139,6 +144,8 @@ def _corpus(
     ordered = {key: view._replace(values=view.values[rows]) for key, view in views.items()}
     problems = opened.workspace.all_problems() if opened.workspace else []
     notes += spelling_notes(str(plan.type), names)
+    if doubtful := [name for name in names if is_missing(name)]:
+        notes.append(f"Counted as types: {some(doubtful)}. Where that means an unknown type, leave the cell empty.")
     return Corpus(
         plan,
         ordering.layout,
@@ -164,11 +171,12 @@ def _wanted(events: Events | Plain, plan: Plan) -> Bools:
 
 
 def _pooled(ordering: Ordering, most_events: int | None, rng: np.random.Generator, notes: list[str]) -> Bools:
-    """Whole sequences at random, up to that many events; the start of one that is longer still."""
+    """Sequences at random, up to that many events. Long ones take turns, or one source could fill the pool."""
     whole, is_pooled = ordering.layout.whole, np.zeros(len(ordering.rows), bool)
-    is_pooled[ordering.rows[whole.take(rng.permutation(len(whole))).rows[:most_events]]] = True
+    drawn = whole.take(rng.permutation(len(whole)))
+    is_pooled[ordering.rows[drawn.rows[np.argsort(drawn.steps // _TURN_EVENTS, kind="stable")[:most_events]]]] = True
     if not is_pooled.all():
-        notes.append(f"Took {most_events:,} of {len(is_pooled):,} events, in whole sequences at random: see pool.")
+        notes.append(f"Took {most_events:,} of {len(is_pooled):,} events, from sequences at random: see pool.")
     return is_pooled
 
 

@@ -16,7 +16,7 @@ from harken.sequences.clusters import coarsened, directions, points_of, types_of
 from harken.sequences.examining import HALF_SHUFFLES, of_sources, over_draws
 from harken.sequences.resampling import half_of
 from harken.workflows.corpora import AS_IS, PHYSICAL, Corpus
-from harken.workflows.samples import keyed
+from harken.workflows.samples import FEWEST_PAIRS, keyed
 from harken.workflows.study import Study
 
 METADATA = "metadata alone"
@@ -85,12 +85,7 @@ def measure_grid(study: Study, corpora: Sequence[Corpus], draws: Mapping[str, Se
         for (at, _, _), part in zip(groups, run(partial(_cluster, study.seed), tasks, title="Clustering"), strict=True)
         for own, types in part
     }
-    jobs = [
-        _Job(
-            corpora[at].name, own, types, draws[corpora[at].name], corpora[at].layout.sources, corpora[at].plan.ordered
-        )
-        for (at, own), types in typed.items()
-    ]
+    jobs = [_job(corpora[at], own, types, draws[corpora[at].name]) for (at, own), types in typed.items()]
     results = run(partial(_measure, study.seed, study.shuffles), jobs, title="Measuring")
     return Grid(study, corpora, {(job.corpus, job.setting): result for job, result in zip(jobs, results, strict=True)})
 
@@ -165,6 +160,12 @@ class _Job(NamedTuple):
     draws: Sequence[Blocks]
     sources: Ints
     is_ordered: bool
+
+
+def _job(corpus: Corpus, setting: Setting, types: Ints, draws: Sequence[Blocks]) -> _Job:
+    """What cannot be estimated gets no cells, and so no rank."""
+    has_order = corpus.plan.ordered and draws[0].count_runs(2) >= FEWEST_PAIRS and bool(np.ptp(types))
+    return _Job(corpus.name, setting, types, draws, corpus.layout.sources, has_order)
 
 
 def _measure(seed: int, shuffles: int, job: _Job) -> Measured:

@@ -35,9 +35,8 @@ class Ordering(NamedTuple):
         """Only the known events. A sequence ends at a gap, or its neighbours would pass for a pair."""
         is_kept = is_known[self.rows]
         sequences = np.cumsum((np.diff(self.layout.sequences, prepend=-1) != 0) | ~is_kept)[is_kept]
-        return self._replace(
-            rows=self.rows[is_kept], layout=Layout(*map(_numbered, (sequences, self.layout.sources[is_kept])))
-        )
+        layout = Layout(_numbered(sequences), _numbered(self.layout.sources[is_kept]), (self.layout, is_kept))
+        return self._replace(rows=self.rows[is_kept], layout=layout)
 
 
 def ordering_of(events: Events | Plain, plan: Plan, *, rng: np.random.Generator) -> Ordering:
@@ -50,18 +49,16 @@ def ordering_of(events: Events | Plain, plan: Plan, *, rng: np.random.Generator)
         return Ordering(rows, Layout(sources[rows], sources[rows]), _called(source_fields), [])
     sequences = _numbered(sources * len(events) + _groups(events, sequence_fields))
     order = plan.order or next((name for name in events.names if isinstance(events, Plain) and names_start(name)), None)
-    times = _times(events, order)
-    rows = np.lexsort((*times[::-1], sequences))
+    times = np.zeros(len(events)) if order is None else _times(events, order)
+    rows = np.lexsort((*_own_order(events)[::-1], times, sequences))
     layout = Layout(sequences[rows], sources[rows])
-    notes = _sorted_notes(events, plan, rows, layout) if isinstance(events, Plain) and order is None else []
-    if isinstance(events, Events) and order is None:
-        notes += _timing_notes(events, rows, layout)
-    elif order is not None and (
-        n_tied := int(((np.diff(times[0][rows]) == 0) & (np.diff(layout.sequences) == 0)).sum())
-    ):
-        notes.append(
-            f"{counted(n_tied, 'event')} have the same {order} as the one before, and stay in the table's order."
-        )
+    # The order that was named leaves open the order within each of these runs.
+    tied = Layout(np.cumsum(np.diff([layout.sequences, times[rows]], prepend=np.nan).any(axis=0)), layout.sources)
+    if isinstance(events, Events):
+        return Ordering(rows, layout, _called(source_fields), _timing_notes(events, rows, tied))
+    notes = _sorted_notes(events, plan, rows, tied) if (n_tied := tied.whole.count_runs(2)) else []
+    if order is not None and n_tied:
+        notes.append(f"Rows with the same {order} stay in the table's order, which decides {counted(n_tied, 'pair')}.")
     return Ordering(rows, layout, _called(source_fields), notes)
 
 
@@ -92,24 +89,25 @@ def _groups(events: Events | Plain, fields: Sequence[str]) -> Ints:
     return groups
 
 
-def _times(events: Events | Plain, order: str | None) -> list[Doubles]:
-    """What to sort by, the first foremost."""
-    if order is not None:
-        name, texts = field_of(events, order)
-        numbers = as_numbers(texts)
-        if np.isnan(numbers).any():
-            moments = pd.to_datetime(pd.Series(texts), format="ISO8601", errors="coerce", utc=True)
-            numbers = np.asarray(moments.rank(method="min"), np.float64)
-        if len(bad := np.flatnonzero(np.isnan(numbers))):
-            example = next(
-                (text for text in texts[bad] if np.isnan(as_numbers(np.array([text], object))[0])), texts[bad[0]]
-            )
-            raise InputError(
-                f"To give the order, {name} must be a number or a date and time in each row, not {example!r}."
-            )
-        return [numbers]
+def _times(events: Events | Plain, order: str) -> Doubles:
+    name, texts = field_of(events, order)
+    numbers = as_numbers(texts)
+    if np.isfinite(numbers).all():
+        return numbers
+    moments = pd.to_datetime(pd.Series(texts), format="ISO8601", errors="coerce", utc=True)
+    if (is_bad := moments.isna().to_numpy()).any():
+        example = next(iter(texts[is_bad & ~np.isfinite(numbers)]), texts[is_bad][0])
+        raise InputError(
+            f"To give the order, {name} must be a number or a date and time in each row, not {example!r}. "
+            "Write dates like 2024-05-31 14:03:22, or give --date-order."
+        )
+    return np.asarray(moments.rank(method="min"), np.float64)
+
+
+def _own_order(events: Events | Plain) -> list[Doubles]:
+    """What settles ties, the first foremost. The sort is stable, so a plain table needs nothing."""
     if isinstance(events, Plain):
-        return [np.arange(len(events), dtype=float)]
+        return []
     return [events.rows.astype(float), *(events.table[name].to_numpy(float) for name in ("start_s", "end_s"))]
 
 

@@ -1,7 +1,7 @@
 """What `structure` and `compare` give, and the files that they write."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,18 +13,21 @@ from harken.core.output import PathName, check_output, check_table_outputs
 from harken.formats.export import write_table
 from harken.workflows.findings import MEASURES
 
-TABLES = (
-    "corpora",
-    "findings",
-    "transitions",
-    "accumulation",
-    "coverage",
-    "cells",
-    "ranks",
-    "stability",
-    "agreement",
-    "contrasts",
-)
+OF_ONE = {
+    "corpora": "corpus,all_events,events,",
+    "findings": "corpus,analysis,measure,",
+    "transitions": "corpus,current,next,",
+    "accumulation": "corpus,events,types",
+    "coverage": "corpus,measure,reference_events,",
+}
+"""Each table, and how its header begins, which tells it from a user's own file of that name."""
+TABLES = OF_ONE | {
+    "cells": "variant,encoder,k,",
+    "ranks": "corpus,accumulation,dependence,",
+    "stability": "variant,corpus,measure,",
+    "agreement": "types_from,corpora,rho",
+    "contrasts": "analysis,measure,corpus,",
+}
 _DECIMALS = 8
 
 
@@ -64,13 +67,16 @@ class Outputs(NamedTuple):
     out: PathName | None
     folder: PathName | None
     report: PathName | None
+    headers: Mapping[str, str]
 
     def check(self, inputs: Sequence[Path]) -> None:
         check_table_outputs(self.out, self.report, inputs)
         if self.folder is not None and Path(self.folder).is_file():
             raise InputError(f"{self.folder} is a file. Name a folder for the tables.")
-        for name in TABLES if self.folder is not None else ():
-            check_output(Path(self.folder or "", f"{name}.csv"), inputs)
+        for name, header in self.headers.items() if self.folder is not None else ():
+            check_output(path := Path(self.folder or "", f"{name}.csv"), inputs)
+            if path.is_file() and not path.read_bytes().startswith(header.encode()):
+                raise InputError(f"{path} is not Harken's table, and would be overwritten. Name another folder.")
 
     def write(self, outcome: Outcome) -> Outcome:
         files = (

@@ -12,6 +12,7 @@ from numpy.random import Generator
 from harken.core.arrays import Floats, Ints
 from harken.core.errors import InputError
 from harken.core.words import counted
+from harken.features.components import N_AXES
 from harken.sequences.blocks import Blocks, Layout
 from harken.sequences.clusters import points_of
 from harken.sequences.resampling import FEWEST_SOURCES, Estimate
@@ -19,7 +20,8 @@ from harken.workflows.corpora import AS_IS, Corpus, View
 from harken.workflows.findings import Finding
 
 FEWEST_PAIRS = 20
-_MOST_SAMPLED = 30_000
+_LARGEST_SHARE = 2 / 3
+MOST_SAMPLED = 30_000
 
 
 @dataclass(frozen=True)
@@ -47,10 +49,15 @@ class Sample:
         """Repeats, which are fewer where the events are over 10,000."""
         return int(np.clip(most * 10_000 // self.blocks.lengths.sum(), least, most))
 
+    @property
+    def n_clusterings(self) -> int:
+        """For longer context, which is measured on the thinned blocks."""
+        return self.thinned(np.random.default_rng(0)).effort(self.clusterings, 1)
+
     def thinned(self, rng: Generator) -> "Sample":
         order = rng.permutation(len(self.blocks))
         return replace(
-            self, blocks=self.blocks.take(np.sort(order[np.cumsum(self.blocks.lengths[order]) <= _MOST_SAMPLED]))
+            self, blocks=self.blocks.take(np.sort(order[np.cumsum(self.blocks.lengths[order]) <= MOST_SAMPLED]))
         )
 
     def lacking(self, analysis: str, measures: Sequence[str], reason: str) -> list[Finding]:
@@ -76,7 +83,9 @@ def sample_of(corpus: Corpus, blocks: Blocks, types: Ints, *, k: int, clustering
     if corpus.physical is not None:
         features = corpus.physical.values
     elif views:
-        features = points_of(views[0].values, has_mixed_units=views[0].facts.has_mixed_units)
+        features = views[0].values
+        if features.shape[1] > N_AXES:
+            features = points_of(features, has_mixed_units=views[0].facts.has_mixed_units)
     return Sample(corpus.name, corpus.layout, blocks, types, corpus.plan.ordered, views, k, features, clusterings)
 
 
@@ -92,8 +101,13 @@ def check_k(corpus: Corpus, k: int, n_events: int) -> None:
 
 
 def source_notes(corpus: Corpus, blocks: Blocks) -> list[str]:
-    if (count := len(np.unique(corpus.layout.sources[blocks.starts]))) >= FEWEST_SOURCES:
-        return []
+    sizes = np.unique(corpus.layout.sources[blocks.rows], return_counts=True)[1]
+    if (count := len(sizes)) >= FEWEST_SOURCES:
+        note = (
+            f"One of the {count:,} sources ({corpus.source_name}) has {sizes.max() / sizes.sum():.0%} of the events, "
+            "so the results are mostly its own, and intervals are wide or missing."
+        )
+        return [note] * bool(sizes.max() > _LARGEST_SHARE * sizes.sum())
     return [
         f"There {'is one source' if count == 1 else 'are two sources'} ({corpus.source_name}), so no intervals "
         "can be given. The "

@@ -16,7 +16,7 @@ from harken.workflows.corpora import AS_IS, Hearing, load_corpus
 from harken.workflows.findings import findings_table
 from harken.workflows.given_vectors import vector_files
 from harken.workflows.imports import Tables
-from harken.workflows.outcome import Outcome, Outputs
+from harken.workflows.outcome import OF_ONE, Outcome, Outputs
 from harken.workflows.paragraph import structure_methods
 from harken.workflows.portrayal import accumulation_curves, cluster_checks, coverage, sizes_table, transitions
 from harken.workflows.rows import opened
@@ -60,7 +60,7 @@ def structure(
     plan = plan_of(
         audio, events, set, type=type, encoder=encoder, source=source, sequence=sequence, order=order, check=check
     )
-    outputs, k = Outputs(out, tables, report), k or DEFAULT_K
+    outputs, k = Outputs(out, tables, report, OF_ONE), k or DEFAULT_K
     outputs.check([Path(one) for one in plan.events if not isinstance(one, pd.DataFrame)])
     with opened(plan, out, **options) as held:
         outputs.check([*held.inputs, *vector_files(encoder)])
@@ -103,5 +103,5 @@ def plan_of(
     fields = {
         name: tuple(part.strip() for one in listed(value) for part in one.split(",")) for name, value in several.items()
     }
-    paths = tuple(listed(audio)), tuple(listed(events)), tuple(listed(sets))
-    return Plan("", *paths, type=type, encoder=encoder, order=order, **fields)  # type: ignore[arg-type]
+    paths = tuple(listed(audio)), tuple(listed(events))
+    return Plan("", *paths, set=tuple(listed(sets)), type=type, encoder=encoder, order=order, **fields)  # type: ignore[arg-type]

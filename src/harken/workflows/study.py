@@ -12,6 +12,7 @@ from harken.core.words import some
 from harken.formats.files import read_text
 
 VARIANTS = ("coarsening", "geometry", "level", "padding")
+PATHS = ("audio", "events", "metadata")
 MOST_CORPORA, MOST_K = 24, 1000
 _BOUNDS = {
     "seed": (0, 2**63 - 1),
@@ -30,6 +31,7 @@ class Plan:
     name: str = ""
     audio: Sequence[Any] = ()
     events: Sequence[Any] = ()
+    metadata: Sequence[Any] = ()
     set: Sequence[str] = ()
     where: Sequence[str] = ()
     only: Mapping[str, str] = field(default_factory=dict)
@@ -115,9 +117,7 @@ def _filled(defaults: Any, given: Mapping[str, Any], origin: str) -> Any:
         default = getattr(defaults, name)
         if isinstance(default, tuple):
             value = tuple(value) if isinstance(value, list | tuple) else (value,)
-            is_right = name in ("audio", "events") and not any(
-                isinstance(one, int | float | list | dict) for one in value
-            )
+            is_right = name in PATHS and not any(isinstance(one, int | float | list | dict) for one in value)
             is_right = is_right or all(type(one) is (int if name == "k" else str) for one in value)
         else:
             is_right = type(value) is (str if default is None else type(default))
@@ -128,14 +128,14 @@ def _filled(defaults: Any, given: Mapping[str, Any], origin: str) -> Any:
 
 
 def _located(plan: Plan, folder: Path) -> Plan:
-    audio, events = (
-        [folder / Path(one).expanduser() if isinstance(one, str) else one for one in paths]
-        for paths in (plan.audio, plan.events)
-    )
+    paths: dict[str, Any] = {
+        name: [folder / Path(one).expanduser() if isinstance(one, str) else one for one in getattr(plan, name)]
+        for name in PATHS
+    }
     encoder = plan.encoder
     if encoder and encoder.startswith("vectors:"):
         encoder = f"vectors:{folder / Path(encoder.partition(':')[2]).expanduser()}"
-    return replace(plan, audio=audio, events=events, encoder=encoder)
+    return replace(plan, **paths, encoder=encoder)
 
 
 def _check_ranges(study: Study, origin: str) -> None:
@@ -144,5 +144,8 @@ def _check_ranges(study: Study, origin: str) -> None:
             raise InputError(f"{origin}: {name} must be from {least:,} to {most:,}, not {getattr(study, name)}.")
     if not study.k or not all(2 <= one <= MOST_K for one in study.k):
         raise InputError(f"{origin}: each k must be from 2 to {MOST_K:,}.")
+    for name in ("encoders", "k", "variants"):
+        if len(set(values := getattr(study, name))) < len(values):
+            raise InputError(f"{origin}: {name} names a value twice.")
     if unknown := set(study.variants) - set(VARIANTS):
         raise InputError(f"{origin}: there is no variant {min(unknown)!r}. There are {some(VARIANTS)}.")
