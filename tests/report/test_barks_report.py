@@ -6,6 +6,7 @@ from report.pages import Page
 from workflows.kennel import edited, record, stand_in_for_yamnet
 
 import harken
+from harken.calls.learning import Score
 from harken.report import bout_cards
 
 DOGS = ["Rex", "Bella"] * 5
@@ -60,14 +61,16 @@ def test_the_page_confirms_corrects_rejects_and_takes_back_and_leaves_other_gues
         choose(at(9, '[data-key="action"]'), "answering the door");
         choose(at(0, '[data-key="context"]'), "");
         choose(at(1, '[data-key="dog"]'), "cannot tell");
+        choose(at(3, '[data-key="context"]'), "cannot tell");
         at(2, '[type="checkbox"]').click();
     """)
 
     bouts = barks().set_index("event_id")
-    assert (result.answers, result.absent, result.withdrawn) == ({"dog": 2, "context": 0, "action": 1}, 1, 1)
+    assert (result.answers, result.absent, result.withdrawn) == ({"dog": 2, "context": 1, "action": 1}, 1, 1)
     assert bouts.loc[ids[8], ["dog", "dog_by"]].tolist() == ["Rex", "Bob"]
     assert bouts.loc[ids[9], "dog_by"] != "Bob"
     assert bouts.loc[ids[0], "context"] == bouts.loc[ids[1], "dog"] == "cannot tell"
+    assert bouts.loc[ids[3], "context_by"] == "Bob"
     assert ids[2] not in bouts.index
 
     answer_on_page("pick('input:checked')[0].click();")
@@ -85,6 +88,14 @@ def test_a_name_stays_text_and_an_hour_that_was_not_recorded_is_no_quiet_hour():
     assert "07:00\N{EN DASH}08:00\n20 barks in 15 s: 80 a minute" in page.hints()
     assert "08:00\N{EN DASH}09:00\nNot recorded" in page.hints()
     assert "no diagnosis" in page.text
+
+
+def test_a_score_under_chance_is_not_called_luck(monkeypatch):
+    harken.label(edited(barks(), dog=DOGS), author="Ann")
+    monkeypatch.setattr("harken.calls.voices.learning_curve", lambda *_, **__: [Score(8, 0.3, 0.1, 0.6, 0.5)])
+    barks()
+
+    assert "That is no better than chance." in Page(PAGE).text
 
 
 def test_the_page_does_not_grow_with_the_bouts(monkeypatch):

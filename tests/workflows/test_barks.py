@@ -11,6 +11,7 @@ from workflows.kennel import edited, record, sheet, stand_in_for_yamnet
 import harken
 from harken.cli.main import run
 from harken.store.collection import DATABASE_NAME
+from harken.workflows.feedback import digests
 
 DOGS = ["Rex", "Bella"] * 5
 UNKNOWN = "cannot tell"
@@ -188,6 +189,75 @@ def test_the_set_serves_summarize_and_export_and_is_replaced_by_the_next_run():
     assert harken.label("all.csv", author="Bob").present == 0
 
 
+def test_answers_reach_the_set_at_once_and_are_not_stored_again_from_its_export():
+    answer(barks(), dog=DOGS[:8])
+    bouts = barks()
+    whole = {"file": bouts["file"].iloc[1], "start_s": 0, "end_s": 3, "label": "Dog", "verdict": "no", "as_written": ""}
+
+    answer(bouts, "Bob", dog=[""] + [None] * 7 + ["bella"], action=[None] * 9 + ["Answering the door"])
+
+    exported = harken.export(out="all.csv").set_index("file").loc[bouts["file"].iloc[[0, 8, 9]]]
+    assert exported["dog"].tolist() == [UNKNOWN, "Bella", "Bella"]
+    assert exported["dog_by"].tolist() == ["", "Bob", "(model)"]
+    assert exported[["action", "category"]].iloc[2].tolist() == ["answering the door", "reactive"]
+    assert harken.label("all.csv", author="Cy").present == 0
+
+    harken.label(pd.DataFrame([whole]), author="Bob")
+    assert harken.export(out="all.csv")["verdict"].tolist() == ["", "absent"] + [""] * 8
+    harken.label(pd.DataFrame([whole]), author="Bob", withdraw=True)
+    assert set(harken.export(out="all.csv").get("verdict", [""])) == {""}
+
+
+@pytest.mark.parametrize("garble", [lambda text: text.encode().decode("cp1252"), lambda text: text.replace("ë", "?")])
+def test_a_name_that_an_encoding_garbled_is_not_taken_for_an_answer(garble):
+    answer(barks(), dog=["Zoë", "Rex"] * 4)
+    barks(out="bouts.csv")
+    before, table = stored(), Path("bouts.csv")
+    assert harken.label(table, author="Bob").present == 0
+    table.write_text(garble(table.read_text("utf-8")), "utf-8")
+
+    with pytest.raises(harken.InputError, match="row 2: letters of a name were garbled"):
+        harken.label(table, author="Bob")
+    assert stored() == before
+
+
+def test_times_that_were_rounded_to_whole_seconds_leave_an_answer_on_its_bout():
+    bouts = barks()
+    answer(bouts.assign(start_s=1, end_s=bouts["end_s"] - 0.45), dog=["Rex"])
+
+    assert barks()["dog_by"].iloc[0] == "Ann"
+
+
+def test_cannot_tell_is_an_answer_only_where_its_column_is_named():
+    answer(barks(), confirmed=["yes", "dog"])
+
+    assert stored() == [("dog", UNKNOWN, "present", "Ann")]
+
+
+def test_a_verdict_on_speech_whose_label_was_deleted_is_not_taken_for_one_on_a_dog():
+    speech = barks().assign(dog="", context="", action="", verdict="no")
+
+    with pytest.raises(harken.InputError, match="needs the label"):
+        answer(speech.assign(as_written=digests(speech)).drop(columns="label"))
+
+
+def test_nothing_is_said_of_speech_that_was_not_listened_for(monkeypatch):
+    monkeypatch.setattr("harken.workflows.barks._labels_sought", lambda *_: ["dog"])
+
+    assert set(barks()["speech_nearby"]) == {""}
+    with pytest.raises(harken.InputError, match="both dog and speech"):
+        barks(transcribe=True)
+
+
+def test_a_bout_with_a_full_score_is_no_example_that_a_person_gave():
+    barks()
+    with closing(sqlite3.connect(Path("harken-collection", DATABASE_NAME))) as db, db:
+        db.execute("UPDATE members SET score = 1")
+
+    with pytest.raises(harken.InputError, match="no example of 'dog'"):
+        harken.find("videos", label="dog", workers=1)
+
+
 def test_contexts_are_learned_and_dogs_are_compared_by_them():
     record("videos", DOGS * 2)
     answer(barks(), dog=DOGS * 2, context=["Play", "loneliness"] * 9)
@@ -224,10 +294,12 @@ def test_the_command_line_leads_through_the_loop(capsys):
     assert run(["barks", "videos", "--out", "bouts.csv", "--copy-scheme", "mine.csv", "--workers", "1"]) == 0
     edited(sheet("bouts.csv"), dog=DOGS, context=["plya"]).to_csv("bouts.csv", index=False)
     assert run(["label", "bouts.csv", "--author", "Ann"]) == 0
+    assert run(["label", "bouts.csv", "--author", "Ann"]) == 0
     assert run(["barks", "--scheme", "mine.csv", "--workers", "1"]) == 0
     said = capsys.readouterr().out
     assert run(["barks", "--json", "--workers", "1"]) == 0
 
     for part in ("40 barks in 10 bouts", "Stored 11 answers by Ann", "too few barks", "has no context 'plya'"):
         assert part in said
+    assert said.count("a number added to its name") == 1
     assert [dog["dog"] for dog in json.loads(capsys.readouterr().out)["dogs"]] == ["Bella", "Rex"]

@@ -69,7 +69,7 @@ def stored_examples(collection: Collection, labels: Sequence[str]) -> pd.DataFra
             JOIN sets ON sets.id = set_id JOIN runs ON runs.id = run_id
             WHERE label IN (SELECT value FROM json_each(?1)) AND removal_id IS NULL
             AND NOT EXISTS (SELECT 1 FROM labels WHERE event_id = own.event_id AND key = 'label' AND value = label)
-            AND iif(verb = 'import', coalesce(own.verdict = 'present', score IS NULL), score = 1)
+            AND iif(verb = 'import', coalesce(own.verdict = 'present', score IS NULL), verb = 'find' AND score = 1)
             UNION SELECT event_id, {", ".join(PLACE_COLUMNS)}, label, verdict, NULL
             FROM verdicts JOIN events ON events.id = event_id
             WHERE verdict = 'present' AND label IN (SELECT value FROM json_each(?1)) ORDER BY 1""",

@@ -1,4 +1,4 @@
-"""Reading a set back: its events with people's verdicts, and what it covered."""
+"""Reading a set back, with people's verdicts and what it covered, and amending its rows."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -32,6 +32,25 @@ def read_members(
         [set_id, json.dumps(list(recording_ids))],
     )
     return _frame(cursor, _MEMBER_TYPES).sort_values("position", ignore_index=True).drop(columns="position")
+
+
+def own_members(db: Connection, set_id: int) -> pd.DataFrame:
+    """All of the set's rows as they are stored, with their `position`."""
+    cursor = db.execute(
+        f"""SELECT position, event_id, {", ".join(PLACE_COLUMNS)}, score, label, coalesce(verdict, ''), fields
+        FROM members WHERE set_id = ?""",
+        [set_id],
+    )
+    return _frame(cursor, _MEMBER_TYPES)
+
+
+def amend_members(db: Connection, set_id: int, members: pd.DataFrame) -> None:
+    """Store the `verdict` and `fields` of rows from `own_members`."""
+    columns = [members[name].tolist() for name in ("verdict", "fields", "recording_id", "position")]
+    db.executemany(
+        "UPDATE members SET verdict = nullif(?, ''), fields = ? WHERE recording_id = ? AND position = ? AND set_id = ?",
+        ((*row, set_id) for row in zip(*columns, strict=True)),
+    )
 
 
 def known_events(

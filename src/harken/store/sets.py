@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import count
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -88,6 +88,12 @@ def _repeated(db: Connection, family: str, run: Run, covered: set[int]) -> dict[
         if is_repeated:
             repeated[set_id] = name
     return repeated
+
+
+def parameters_of_sets(db: Connection, verb: str) -> dict[int, dict[str, Any]]:
+    """By id, for the sets that a verb made, with those that are removed and may come back."""
+    rows = db.execute("SELECT sets.id, parameters FROM sets JOIN runs ON runs.id = run_id WHERE verb = ?", [verb])
+    return {set_id: json.loads(parameters) for set_id, parameters in rows}
 
 
 def add_run(db: Connection, run: Run) -> int | None:

@@ -22,9 +22,9 @@ from harken.store.sets import Run, save_set
 from harken.workflows import dogs, feedback
 from harken.workflows.bouts import Heard, check_listening, listen
 from harken.workflows.export import event_table
-from harken.workflows.feedback import AS_WRITTEN, CONFIRMED, DOG, KEYS
-from harken.workflows.guesses import BY_MODEL, Guesses, guess, suggestions
-from harken.workflows.household import ENCODER, Household, household_of, senses_of, speech_nearby
+from harken.workflows.feedback import AS_WRITTEN, BY_MODEL, CONFIRMED, DOG, KEYS
+from harken.workflows.guesses import Guesses, guess, suggestions
+from harken.workflows.household import ENCODER, SPEECH, Household, household_of, senses_of, speech_nearby
 from harken.workflows.imports import packed_fields
 from harken.workflows.ingest import canonical_path
 from harken.workflows.inputs import inputs_of
@@ -75,6 +75,8 @@ def barks(
         copy_starter(Path(copy_scheme))
         check_table_outputs(out, report, [Path(copy_scheme)])
     sought = _labels_sought(model, classes)
+    if transcribe and not {DOG, SPEECH} <= set(sought):
+        raise InputError("--transcribe writes down the speech near a dog, so --classes needs both dog and speech.")
     check_senses(transcribe=transcribe, video=video, endpoint=server)
     with open_workspace(audio, purpose="listen", **options) as workspace:
         workspace.save_sheets()
@@ -82,9 +84,11 @@ def barks(
         if meanings:  # A missing text model is refused now, and not after the listening.
             text_vectors(workspace, list(labels.descriptions["context"].values()), endpoint=server)
         meanings = meanings or transcribe or bool(server and server.text_model)
-        heard, run = listen(workspace, model=model, classes=classes), _run(workspace, classes, server, seed)
+        heard, run = listen(workspace, model=model, classes=classes), _run(workspace, classes, labels, server, seed)
         household = household_of(workspace, heard, model=model, classes=classes)
         speech = speech_nearby(household, transcribe=transcribe)
+        if SPEECH not in sought:
+            speech["speech_nearby"] = ""
         senses = senses_of(household, speech["transcript"], video=video, endpoint=server) if len(household.rows) else {}
         found = guess(household, senses, labels, seed=seed)
         bouts = found.table.join(speech).assign(
@@ -125,11 +129,13 @@ def _check_outputs(workspace: Workspace, out: PathName | None, report: PathName 
         )
 
 
-def _run(workspace: Workspace, classes: Sequence[str], server: Endpoint | None, seed: int) -> Run:
+def _run(workspace: Workspace, classes: Sequence[str], scheme: Scheme, server: Endpoint | None, seed: int) -> Run:
     audio, where = sorted(str(canonical_path(root)) for root in workspace.roots), list(map(str, workspace.conditions))
     parameters = {
         "classes": classes,
         "encoder": ENCODER,
+        "scheme": scheme.descriptions,
+        "categories": scheme.categories,
         "vision_model": server and server.vision_model,
         "where": where,
     }

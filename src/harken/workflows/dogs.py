@@ -12,8 +12,7 @@ from harken.calls.profiles import context_profiles
 from harken.calls.repertoires import Recipe, calls_of, count_interval, resample, sort_calls
 from harken.core.arrays import Doubles, Floats, Ints
 from harken.core.words import counted
-from harken.workflows.feedback import CANNOT_TELL
-from harken.workflows.guesses import BY_MODEL
+from harken.workflows.feedback import BY_MODEL, CANNOT_TELL
 from harken.workflows.household import Household, local_hours
 from harken.workflows.scope import Scope
 

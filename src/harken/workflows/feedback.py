@@ -5,7 +5,7 @@ changed, however many runs ago it was written, and a search-and-replace over the
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -24,22 +24,32 @@ from harken.workflows.imports import Source
 
 DOG = "dog"
 KEYS = ("dog", "context", "action")
-CANNOT_TELL = "cannot tell"
+CANNOT_TELL, BY_MODEL = "cannot tell", "(model)"
 AS_WRITTEN, CONFIRMED = "as_written", "confirmed"
 MOST_LETTERS = 80
-_DIGEST = re.compile(r"w(?:-[0-9a-f]{8}){4}")
+_DIGEST = re.compile(r"w(?:-[0-9a-f]{8}){4}(?:-(?P<check>[0-9a-f]{8})(?P<letters>.*))?")
 _YES, _NO = {"yes", "y", "x", "true", "1", "ok"}, {"", "no", "n", "false", "0"}
 
 
 def digests(table: pd.DataFrame) -> list[str]:
-    """For the column `AS_WRITTEN`: each row's id and `KEYS`."""
+    """For the column `AS_WRITTEN`: each row's id and `KEYS`, and any letters of theirs that are not ASCII.
+
+    A wrong encoding garbles those along with the names, which would otherwise pass for a person's changes.
+    """
+    letters = map_cells(table[KEYS[0]].str.cat(table[list(KEYS[1:])]), _fragile_letters)
     columns = [map_cells(table[name], _digest) for name in ("event_id", *KEYS)]
-    return ["-".join(["w", *parts]) for parts in zip(*columns, strict=True)]
+    return ["-".join(["w", *parts]) + own for own, *parts in zip(letters, *columns, strict=True)]
 
 
 def folded(text: object) -> str:
     """Without what typing or a spreadsheet changes: case, spacing, and the zeros before a number."""
     return re.sub(r"^0+(?=\d+$)", "", " ".join(as_text(text).casefold().split()))
+
+
+def spelled(answers: "pd.Series[Any]", known: Iterable[str]) -> "pd.Series[Any]":
+    """Each as the first of `known` that is the same, or else as the first such answer."""
+    spellings = {folded(name): name for name in reversed([*known, *answers.unique()])}
+    return map_cells(answers, lambda answer: spellings[folded(answer)])
 
 
 def are_same(first: "pd.Series[Any]", second: "pd.Series[Any]") -> Bools:
@@ -67,11 +77,15 @@ def answers_in(source: Source, *, withdraw: bool) -> pd.DataFrame:
     """
     events = _with_own_names(source.annotations.events)
     written, confirmed = _written(events), _confirmed(events)
+    is_nameless = (events["label"] == "") & (events["event_id"] != "") & (written[DOG] == _digest(""))
+    _refuse(events, is_nameless & (events["verdict"] != ""), "a verdict needs the label that it is about. Put it back.")
+    events = events.assign(label=events["label"].mask(map_cells(events["label"], folded).isin(["", DOG]), DOG))
     parts = [events[events["verdict"] != ""].assign(key="label", answer=lambda rows: rows["verdict"])]
     for key in (key for key in KEYS if key in events):
         cells = map_cells(events[key], lambda cell: " ".join(as_text(cell).split()))
         is_changed = map_cells(cells, _digest) != written[key]
-        is_said = is_changed | (confirmed[key] & ~map_cells(cells, folded).isin(["", CANNOT_TELL]))
+        is_guess = ~map_cells(cells, folded).isin(["", CANNOT_TELL])
+        is_said = is_changed | (confirmed[key] & (cells != "")) | (confirmed["all"] & is_guess)
         _refuse(events, is_said & (events["label"] != DOG), f"only a bout with the label dog has a {key}.")
         _refuse(events, cells.str.len() > MOST_LETTERS, f"the {key} is longer than {MOST_LETTERS} letters.")
         parts.append(events.assign(key=key, answer=cells)[is_said])
@@ -149,13 +163,22 @@ def _digest(cell: object) -> str:
     return blake2b(folded(cell).encode(errors="replace"), digest_size=4).hexdigest()
 
 
+def _fragile_letters(text: object) -> str:
+    letters = ".".join(sorted({letter for letter in as_text(text) if letter > "~" and letter.strip()}))
+    return letters and f"-{_digest(letters)}{letters}"
+
+
+def _is_garbled(as_written: object) -> bool:
+    found = _DIGEST.fullmatch(as_text(as_written))
+    return bool(found and found["check"] and found["check"] != _digest(found["letters"]))
+
+
 def _with_own_names(events: pd.DataFrame) -> pd.DataFrame:
     names = {column_key(name): name for name in (*KEYS, AS_WRITTEN, CONFIRMED)}
     events = events.rename(columns=lambda name: names.get(column_key(name), name))
     if events.columns.has_duplicates:
         raise InputError(f"The table has two columns called {events.columns[events.columns.duplicated()][0]}.")
-    events = events.assign(**{name: "" for name in ("event_id", CONFIRMED) if name not in events})
-    return events.assign(label=events["label"].replace("", DOG))
+    return events.assign(**{name: "" for name in ("event_id", CONFIRMED) if name not in events})
 
 
 def _written(events: pd.DataFrame) -> pd.DataFrame:
@@ -165,17 +188,23 @@ def _written(events: pd.DataFrame) -> pd.DataFrame:
     cells = cells.mask(is_added, "w" + f"-{_digest('')}" * 4)
     advice = "so your answers cannot be told from Harken's guesses. Undo that, or start from a new table."
     _refuse(events, ~map_cells(cells, _DIGEST.fullmatch).astype(bool), f"{AS_WRITTEN} was changed, {advice}")
-    parts = pd.DataFrame([cell.split("-")[1:] for cell in cells], columns=["id", *KEYS], index=events.index)
+    garbled = (
+        "letters of a name were garbled on opening or saving. Answer in a table from harken barks --out bouts.xlsx."
+    )
+    _refuse(events, map_cells(cells, _is_garbled).astype(bool), garbled)
+    parts = pd.DataFrame([cell.split("-")[1:5] for cell in cells], columns=["id", *KEYS], index=events.index)
     is_moved = (ids != "") & (map_cells(ids, _digest) != parts["id"])
     _refuse(events, is_moved, f"{AS_WRITTEN} is that of another row, as after sorting only some columns, {advice}")
     return parts
 
 
 def _confirmed(events: pd.DataFrame) -> pd.DataFrame:
+    """Which of `KEYS` each row names, and under `all` whether it says yes."""
     words = [set(re.split(r"[\s,;+]+", folded(cell))) for cell in map_cells(events[CONFIRMED], as_text)]
     advice = f"{CONFIRMED} should be yes, or empty, or name some of {', '.join(KEYS)}."
     _refuse(events, np.array([bool(own - _YES - _NO - set(KEYS)) for own in words], bool), advice)
-    return pd.DataFrame({key: [bool(own & {key, *_YES}) for own in words] for key in KEYS}, events.index, dtype=bool)
+    columns = {key: [key in own for own in words] for key in KEYS} | {"all": [bool(own & _YES) for own in words]}
+    return pd.DataFrame(columns, events.index, dtype=bool)
 
 
 def _refuse(events: pd.DataFrame, is_wrong: "Bools | pd.Series[bool]", problem: str) -> None:

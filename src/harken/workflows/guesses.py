@@ -15,13 +15,11 @@ from harken.encoders.endpoint import Endpoint
 from harken.formats.cells import map_cells
 from harken.store.sets import Run
 from harken.workflows import feedback
-from harken.workflows.feedback import CANNOT_TELL, DOG, KEYS, folded
+from harken.workflows.feedback import BY_MODEL, CANNOT_TELL, DOG, KEYS
 from harken.workflows.hearing import places_of
 from harken.workflows.household import Household
 from harken.workflows.scheme import Scheme
 from harken.workflows.senses import suggest
-
-BY_MODEL = "(model)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,11 +68,9 @@ def suggestions(household: Household, scheme: Scheme, *, endpoint: Endpoint | No
 
 def _settle_answers(found: Guesses, key: str, offered: Iterable[str]) -> Ints:
     """Spell each answer as the scheme does, or as it was first given. Returns its place in `names`, or -1."""
-    table, spellings = found.table, dict[str, str]()
-    for name in [CANNOT_TELL, *offered, *table.sort_values(f"{key}_revision")[key].unique()]:
-        spellings.setdefault(folded(name), name)
-    found.names[key] = [name for name in spellings.values() if name not in ("", CANNOT_TELL)]
-    table[key] = map_cells(table[key], lambda answer: spellings[folded(answer)])
+    table, known = found.table, [CANNOT_TELL, *offered]
+    table[key] = answers = feedback.spelled(table.sort_values(f"{key}_revision")[key], known)
+    found.names[key] = [name for name in dict.fromkeys([*known, *answers.unique()]) if name not in ("", CANNOT_TELL)]
     is_open = (table["label"] == DOG) & (table[key] == "")
     table.loc[is_open, key] = CANNOT_TELL
     table[f"{key}_confidence"], table[f"{key}_doubt"] = np.nan, np.where(is_open, "not compared", "")

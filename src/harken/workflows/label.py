@@ -18,6 +18,7 @@ from harken.store.events import EVENT_ID, PLACE_COLUMNS, event_id, numbered_plac
 from harken.store.labels import append_verdicts, current_verdicts
 from harken.store.members import known_events
 from harken.workflows import feedback
+from harken.workflows.amending import amend_sets
 from harken.workflows.imports import Source, Tables, read_tables
 from harken.workflows.places import place_events
 from harken.workflows.verdicts import same_sounds
@@ -25,6 +26,8 @@ from harken.workflows.workspace import Audio, Options, Workspace, open_workspace
 
 _ROUNDING_S = 0.0051
 """How far a spreadsheet that shows two decimals moves a time."""
+_BOUT_ROUNDING_S = 0.51
+"""And one that shows none. Nobody redraws a bout, so its id counts for more than such times."""
 _SAME_PLACE_IOU = 0.9
 
 
@@ -72,6 +75,7 @@ def label(
         is_same = before["verdict"].to_numpy() == rows["verdict"].to_numpy()
         is_own = before["author"].isin([author, ""]).to_numpy()
         append_verdicts(workspace.collection, rows[~(is_same & is_own)], author=author)
+        amend_sets(workspace.collection)
     stored = Counter(rows["verdict"][~(is_same & is_own)])
     n_blank = sum(len(source.annotations.events) for source in sources) - sum(map(len, given))
     n_unchanged, n_overruled = int((is_same & is_own).sum()), int((~is_same & ~is_own).sum())
@@ -92,6 +96,7 @@ def _label_bouts(sources: list[Source], author: str, withdraw: bool, audio: Audi
         is_same, is_own = feedback.are_same(rows["answer"], before["answer"]), before["author"].isin([author, ""])
         new = rows[~(is_same & (is_own | (rows["answer"] == "")))]
         feedback.store_answers(workspace.collection, new, by=author)
+        amend_sets(workspace.collection)
     said = new[new["answer"] != ""]
     verdicts, keys = Counter(said["answer"].where(said["key"] == "label", "present")), Counter(said["key"])
     n_blank = sum(len(one.annotations.events) - own["row"].nunique() for one, own in zip(sources, given, strict=True))
@@ -172,8 +177,8 @@ def _by_id(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:
         known = known_events(db, event_numbers=list(numbers.values())).drop_duplicates("event_number")
     wanted = pd.Series(numbers, dtype="int64", name="event_number").to_frame()
     found = wanted.join(known.set_index("event_number"), on="event_number", how="inner")
-    times = ["start_s", "end_s"]
-    return found[((found[times] - rows.loc[found.index, times]).abs() <= _ROUNDING_S).all(axis="columns")]
+    times, slack_s = ["start_s", "end_s"], _BOUT_ROUNDING_S if "answer" in rows else _ROUNDING_S
+    return found[((found[times] - rows.loc[found.index, times]).abs() <= slack_s).all(axis="columns")]
 
 
 def _filtered(workspace: Workspace, rows: pd.DataFrame) -> pd.DataFrame:

@@ -47,7 +47,9 @@ def _answer_lines(labelled: "Labelled") -> Iterator[str]:
     yield from (f"{remark}: {count:,}." for remark, count in remarks.items() if count)
     if n_stored or labelled.withdrawn:
         yield "Run harken barks again to learn from them."
-    elif not labelled.unchanged:
+    elif labelled.unchanged:
+        yield "If you have saved newer answers, look among your downloads for a file with a number added to its name."
+    else:
         yield "Change a dog, context or action, or write yes in the column confirmed."
 
 

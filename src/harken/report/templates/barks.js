@@ -62,9 +62,7 @@ function save() {
   for (const [control, value] of answers) {
     const [id, key] = [idOf(control), control.dataset.key];
     const row = rows.get(id) ?? [...table.rows[id], "", ""];
-    const at = header.indexOf(key);
-    const isNoAnswer = value === CANNOT_TELL && row[at] === CANNOT_TELL && !control.dataset.stored;
-    row[at] = isNoAnswer ? "" : value.replace(/^(?='*[\s"]*(?:[=@]|[-+](?![\d.]*$)))/, "'");
+    row[header.indexOf(key)] = value.replace(/^(?='*[\s"]*(?:[=@]|[-+](?![\d.]*$)))/, "'");
     if (key !== "verdict") row[header.indexOf("confirmed")] += `${key} `;
     rows.set(id, row);
   }
