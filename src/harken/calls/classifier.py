@@ -73,17 +73,14 @@ class Fitted:
         return LEARNERS[method].score(self.learned[method], self.points, own, new)
 
     @cached_property
-    def _means(self) -> tuple[Floats, Floats]:
-        """The directions in which the classes' means differ, and those means along them."""
-        means = class_means(self.points.whitened, np.searchsorted(self.seen, self.classes))
-        axes = np.linalg.svd(means, full_matrices=False)[2][: max(len(means) - 1, 1)].T
-        return axes, means @ axes
+    def _means(self) -> Floats:
+        return class_means(self.points.whitened, np.searchsorted(self.seen, self.classes))
 
     def strangeness(self, new: Points) -> tuple[Floats, Ints, Floats]:
-        """How far each lies from the nearest class where classes differ, and from the nearest call; then such calls."""
-        count, (axes, means) = min(N_EVIDENCE, len(self.classes)), self._means
+        """How little nearer each is to one class than to all, and how far from the nearest call; then such calls."""
+        count, logs = min(N_EVIDENCE, len(self.classes)), np.log(squared_distances(new.whitened, self._means) + 1e-6)
         rows, distances = nearest(new.directions, self.points.directions, count, metric="cosine")
-        from_class = np.sqrt(squared_distances(new.whitened @ axes, means).min(axis=1))
+        from_class = np.exp(logs.min(axis=1) - logs.mean(axis=1))
         from_call = np.linalg.norm(new.whitened - self.points.whitened[rows[:, 0]], axis=1)
         columns = np.minimum(np.arange(N_EVIDENCE), count - 1)
         return np.column_stack([from_class, from_call]), rows[:, columns], 1 - distances[:, columns]
