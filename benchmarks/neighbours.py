@@ -2,7 +2,6 @@
 
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from sklearn.cluster import KMeans
@@ -16,12 +15,11 @@ from harken.encoders.registry import DEFAULT, load_encoder
 from harken.features.kmeans import kmeans
 from harken.features.neighbours import Metric, nearest
 from harken.features.sketches import Sketch
-from harken.jobs.local import usable_cores
 
 METRICS = ("l2", "l1", "cosine")
 
 
-def run(data: Path, work: Path) -> None:
+def run() -> None:
     rng, rows = np.random.default_rng(0), []
     with threadpool_limits(1):
         for width in (80, load_encoder(DEFAULT, rate_hz=32_000).facts.width):
@@ -43,14 +41,13 @@ def _searches(queries: Floats, references: Floats, metric: Metric) -> dict[str, 
     # scikit-learn takes its fast path for "euclidean", and not for "l2".
     peer = NearestNeighbors(n_neighbors=5, algorithm="brute", metric={"l2": "euclidean"}.get(metric, metric))
     peer.fit(references[:20_000])
-    one, cores = partial(nearest, queries[:1], references, metric=metric), usable_cores()
+    one = partial(nearest, queries[:1], references, metric=metric)
     start_s = time.perf_counter()
     sketch = Sketch(references, metric)
     prepared = {"Making the sketch (s)": f"{time.perf_counter() - start_s:.1f}"}
     calls = {
         "One query, sketch, 1 core (ms)": partial(sketch.nearest, queries[0]),
         "One query, 1 core (ms)": one,
-        f"One query, {cores} threads (ms)": partial(one, threads=cores),
         "500 queries (ms)": partial(nearest, queries, references[:20_000], 5, metric=metric),
         "scikit-learn, 500 queries (ms)": partial(peer.kneighbors, queries),
     }

@@ -16,14 +16,13 @@ SCIPY_NAMES = {"l2": "euclidean", "l1": "cityblock", "cosine": "cosine"}
     n_references=st.integers(1, 300),
     width=st.sampled_from([2, 15, 16, 80, 301]),
     count=st.integers(1, 12),
-    threads=st.integers(1, 3),
 )
-def test_neighbours_are_those_of_scipys_distances(metric, n_queries, n_references, width, count, threads):
+def test_neighbours_are_those_of_scipys_distances(metric, n_queries, n_references, width, count):
     rng = np.random.default_rng([n_queries, n_references, width])
     queries, references = rng.normal(size=(n_queries, width)), rng.normal(size=(n_references, width))
     truth = cdist(queries, references, SCIPY_NAMES[metric])
 
-    indices, distances = nearest(queries, references, count, metric=metric, threads=threads)
+    indices, distances = nearest(queries, references, count, metric=metric)
 
     np.testing.assert_allclose(distances, np.sort(truth)[:, :count], rtol=1e-5, atol=1e-6)
     np.testing.assert_allclose(np.take_along_axis(truth, indices, 1), distances, rtol=1e-5, atol=1e-6)
@@ -54,11 +53,10 @@ def test_small_distances_far_from_the_origin_are_not_lost_to_rounding():
 
 
 @pytest.mark.parametrize("n_queries", [1, 9])
-@pytest.mark.parametrize("threads", [1, 2])
-def test_rows_of_zeros_are_at_cosine_distance_one_and_ties_go_to_the_earlier(n_queries, threads):
+def test_rows_of_zeros_are_at_cosine_distance_one_and_ties_go_to_the_earlier(n_queries):
     references = [[-1, 0], [0, 0], [0, 3], [0, 0], [2, 0], [0, 0], [0, 0], [0, 0]]
 
-    indices, distances = nearest([[5, 0]] * n_queries, references, 4, metric="cosine", threads=threads)
+    indices, distances = nearest([[5, 0]] * n_queries, references, 4, metric="cosine")
 
     assert (indices[-1].tolist(), distances[-1].tolist()) == ([4, 1, 2, 3], [0, 1, 1, 1])
 
@@ -73,7 +71,7 @@ def test_no_row_is_its_own_neighbour_even_among_copies():
 
 def test_no_queries_or_no_references_give_empty_results():
     assert nearest(np.zeros((0, 3)), np.zeros((4, 3)), 2)[0].shape == (0, 2)
-    assert nearest(np.zeros((4, 3)), np.zeros((0, 3)), 2, threads=2)[0].shape == (4, 0)
+    assert nearest(np.zeros((4, 3)), np.zeros((0, 3)), 2)[0].shape == (4, 0)
 
 
 def test_rows_of_different_widths_are_refused():

@@ -4,8 +4,6 @@ There is no index. In tens of dimensions and more, trees prune almost nothing, w
 speed of memory and a scan of many at the speed of arithmetic. sketches.py is for many queries that come singly.
 """
 
-from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
 from typing import Literal, get_args
 
 import numpy as np
@@ -26,9 +24,7 @@ _CACHED_FLOATS = 65_536
 """References are taken in blocks that stay in a core's cache while every query passes over them."""
 
 
-def nearest(
-    queries: ArrayLike, references: ArrayLike, count: int = 1, *, metric: Metric = "l2", threads: int = 1
-) -> tuple[Ints, Floats]:
+def nearest(queries: ArrayLike, references: ArrayLike, count: int = 1, *, metric: Metric = "l2") -> tuple[Ints, Floats]:
     """For each row of `queries`, the indices of the `count` nearest rows of `references`, and their distances.
 
     Both have the shape (queries, count), nearest first; `count` is cut to the number of references. Of equally near
@@ -41,10 +37,7 @@ def nearest(
     kind, count = get_args(Metric).index(metric), min(count, len(known))
     if kind == _COSINE:
         asked = asked * inverse_lengths(asked)[:, None]
-    if threads > 1 and count:
-        indices, distances = _search_in_parts(asked, known, count, kind, threads)
-    else:
-        indices, distances = _search(asked, known, count, kind)
+    indices, distances = _search(asked, known, count, kind)
     return indices, np.sqrt(distances) if kind == _L2 else np.maximum(distances, np.float32(0))
 
 
@@ -55,16 +48,6 @@ def nearest_others(vectors: Floats, count: int) -> tuple[Ints, Floats]:
     is_self[~is_self.any(axis=1), -1] = True  # Earlier copies of a row can crowd it out of its own list.
     shape = len(vectors), indices.shape[1] - 1
     return indices[~is_self].reshape(shape), distances[~is_self].reshape(shape)
-
-
-def _search_in_parts(queries: Floats, references: Floats, count: int, kind: int, threads: int) -> tuple[Ints, Floats]:
-    edges = np.linspace(0, len(references), min(threads, len(references) // count) + 1).astype(int)
-    with ThreadPoolExecutor(threads) as crew:
-        parts = list(crew.map(lambda ends: _search(queries, references[slice(*ends)], count, kind), pairwise(edges)))
-    indices = np.hstack([part[0] + first for part, first in zip(parts, edges[:-1], strict=True)])
-    distances = np.hstack([part[1] for part in parts])
-    best = np.argsort(distances, axis=1, kind="stable")[:, :count]
-    return np.take_along_axis(indices, best, 1), np.take_along_axis(distances, best, 1)
 
 
 def _search(queries: Floats, references: Floats, count: int, kind: int) -> tuple[Ints, Floats]:

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from harken.bands.lanes import inner, kernel
 from harken.core.arrays import Doubles, Ints
@@ -43,35 +44,42 @@ def gains_bits(orderings: Ints, steps: Ints) -> Doubles:
     counts = np.arange(len(seconds) + 1)
     # Each occupied cell adds its part of the entropy and of the correction.
     worths = (0.5 * (counts > 0) - counts * np.log(np.maximum(counts, 1))) / len(seconds)
-    return (_worth_sums(orderings, seconds, worths) + math.log(len(seconds)) - 0.5 / len(seconds)) / math.log(2)
+    return (
+        _worth_sums(orderings, seconds.astype(np.uint32), worths) + math.log(len(seconds)) - 0.5 / len(seconds)
+    ) / math.log(2)
 
 
 @kernel
-def _worth_sums(orderings: Ints, seconds: Ints, worths: Doubles) -> Doubles:
+def _worth_sums(orderings: Ints, seconds: NDArray[np.uint32], worths: Doubles) -> Doubles:
     """Over the cells of the current and the next type, less over those of the pairs."""
     size, out = orderings[0].max() + 1, np.zeros(len(orderings))
-    cells, currents, nexts = np.zeros(size * size, np.int32), np.zeros(size, np.int32), np.zeros(size, np.int32)
+    cells, margins = np.zeros((size, size), np.uint32), np.zeros((2, size), np.uint32)
     for row, types in enumerate(orderings):
-        for at in seconds:
-            cells[types[at - 1] * size + types[at]] += 1
-        if size * size < len(seconds):
+        total = 0.0
+        for at in seconds:  # Unsigned, an index needs no check for a count from the end.
+            cells[np.uint32(types[np.uint32(at - 1)]), np.uint32(types[at])] += 1
+        if cells.size < len(seconds):
             for current in range(size):
-                for following in range(size):
-                    out[row] -= worths[_take(cells, currents, nexts, current, following)]
+                total -= _take_row(cells[current], margins, current, worths)
         else:
             for at in seconds:
-                out[row] -= worths[_take(cells, currents, nexts, types[at - 1], types[at])]
+                count, cells[types[at - 1], types[at]] = cells[types[at - 1], types[at]], 0
+                margins[0, types[at - 1]] += count
+                margins[1, types[at]] += count
+                total -= worths[count]
         for one in range(size):
-            out[row] += worths[currents[one]] + worths[nexts[one]]
-            currents[one] = nexts[one] = 0
+            total += worths[margins[0, one]] + worths[margins[1, one]]
+        out[row], margins[:] = total, 0
     return out
 
 
 @inner
-def _take(cells: Ints, currents: Ints, nexts: Ints, current: int, following: int) -> int:
-    """Empty a cell into the margins."""
-    count: int = cells[current * len(nexts) + following]
-    cells[current * len(nexts) + following] = 0
-    currents[current] += count
-    nexts[following] += count
-    return count
+def _take_row(cells: NDArray[np.uint32], margins: NDArray[np.uint32], current: int, worths: Doubles) -> float:
+    """Empty one type's cells into the margins. Returns their worth."""
+    total, n_pairs = 0.0, 0
+    for following in range(len(cells)):
+        total, n_pairs = total + worths[cells[following]], n_pairs + cells[following]
+        margins[1, following] += cells[following]
+        cells[following] = 0
+    margins[0, current] = n_pairs
+    return total
