@@ -42,7 +42,7 @@ def _answered(bouts: pd.DataFrame, said: pd.DataFrame, parameters: Mapping[str, 
         fields.loc[is_replaced, key] = feedback.spelled(answers, known)
         fields.loc[is_replaced, f"{key}_by"] = found["author"]
         fields.loc[is_replaced, [f"{key}_confidence", f"{key}_doubt"]] = ""
-    fields["category"] = fields["action"].map(parameters["categories"]).fillna("")
+    fields["category"] = [parameters["categories"].get(action, "") for action in fields["action"]]
     # An exported table would otherwise pass these answers for changes by whoever stores it.
     fields[AS_WRITTEN] = feedback.digests(fields.assign(event_id=list(map(event_id, bouts["event_number"].tolist()))))
     return fields
