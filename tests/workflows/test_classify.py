@@ -112,6 +112,17 @@ def test_a_persons_field_is_never_overwritten(calls):
     assert set(harken.export(set="classify:dog")["predicted_in_table"]) == {"mine"}
 
 
+def test_labelling_other_events_of_the_same_recordings_keeps_the_earlier_set(calls):
+    classify(save="model")
+    for name, part in (("odd", calls[1::2]), ("even", calls[::2])):
+        part.to_csv(f"{name}.csv", index=False)
+
+    names = [harken.classify("audio", events=f"{name}.csv", model="model").set for name in ("odd", "even", "odd")]
+
+    assert names == ["classify:dog", "classify:dog-2", "classify:dog"]
+    assert harken.classify(set="even", model="model").set == "classify:dog-2"
+
+
 def test_names_stay_text_and_workers_change_nothing(calls):
     one = classify(calls.assign(dog=np.roll(calls["dog"], 1)), out="out.csv", report="page.html", method=None)
     two = classify(calls.assign(dog=np.roll(calls["dog"], 1)), workers=2, method=None)

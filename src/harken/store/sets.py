@@ -67,8 +67,8 @@ def save_spares(db: Connection, saved: Saved, spares: pd.DataFrame) -> None:
 def _repeated(db: Connection, family: str, run: Run, covered: set[int]) -> dict[int, str]:
     """The names, by id, of the sets that a run makes obsolete. Work on other recordings or tables is never lost."""
     repeated = {}
-    for set_id, name, origin in db.execute(
-        """SELECT sets.id, name, origin FROM sets JOIN runs ON runs.id = run_id
+    for set_id, name, origin, inputs in db.execute(
+        """SELECT sets.id, name, origin, inputs FROM sets JOIN runs ON runs.id = run_id
         WHERE family = ? AND verb = ? ORDER BY origin <> ?, name""",
         [family, run.verb, run.origin],
     ).fetchall():
@@ -84,7 +84,8 @@ def _repeated(db: Connection, family: str, run: Run, covered: set[int]) -> dict[
         elif run.verb == "import":
             is_repeated = earlier <= covered and not os.path.exists(origin)  # noqa: PTH110 (never raises)
         else:
-            is_repeated = earlier <= covered and not run.parameters.get("where")
+            has_same_events = run.inputs.get("sets") in (json.loads(inputs).get("sets"), [name])
+            is_repeated = earlier <= covered and has_same_events and not run.parameters.get("where")
         if is_repeated:
             repeated[set_id] = name
     return repeated
