@@ -41,6 +41,12 @@ class Opinions(NamedTuple):
     """The nearest training calls, nearest first. The last repeats where there are too few."""
     similarities: Floats
 
+    @classmethod
+    def joined(cls, parts: Iterable[Self], owners: Ints | Bools | None = None) -> Self:
+        """One part after another or, given the part that each call is in, in the calls' own order."""
+        places = slice(None) if owners is None else np.argsort(np.argsort(owners, kind="stable"))
+        return cls(*(np.concatenate(column)[places] for column in zip(*parts, strict=True)))
+
 
 @dataclass(frozen=True)
 class Fitted:

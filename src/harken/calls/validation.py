@@ -51,8 +51,7 @@ def held_out(
     blocks = range(min(n_folds, N_BLOCKS))
     recipes = list(recipes or run(partial(_choose, calls, folds % N_BLOCKS, methods, seed), blocks))
     parts = run(partial(_judge, calls, folds, recipes), range(n_folds))
-    places = np.argsort(np.argsort(folds, kind="stable"))
-    return HeldOut(Opinions(*(np.concatenate(column)[places] for column in zip(*parts, strict=True))), recipes, n_folds)
+    return HeldOut(Opinions.joined(parts, folds), recipes, n_folds)
 
 
 def _choose(calls: Labelled, blocks: Ints, methods: Sequence[str], seed: int, block: int) -> Recipe:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from harken.catalogue.clocks import HOUR_US, SECOND_US
 from harken.catalogue.fields import TIME_FIELDS, Catalogue, Texts
@@ -31,6 +32,12 @@ class Spans(NamedTuple):
 
     def durations_s(self, catalogue: Catalogue) -> Doubles:
         return (self.stops - self.starts) / catalogue.clocks.rates_hz[self.rows]
+
+    def as_searched(self, catalogue: Catalogue, label: str) -> pd.DataFrame:
+        """As a set stores them: one that runs to the end has no stop."""
+        ends = pd.Series(self.stops, dtype=object).mask(self.stops == catalogue.n_ticks[self.rows], None)
+        ids = catalogue.ids[self.rows]
+        return pd.DataFrame({"recording_id": ids, "start_tick": self.starts, "stop_tick": ends, "label": label})
 
     def values(self, catalogue: Catalogue, name: str, *, needs_zone: bool = True) -> Texts:
         """A field of each span, which must be one within which it does not change."""

@@ -5,12 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from harken.cli.text import columns, plain
-from harken.core.words import counted
+from harken.core.words import counted, duration
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 _SHOWN = 10
+
+
+def amount_of_audio(n_recordings: int, hours: float) -> str:
+    return f"{counted(n_recordings, 'recording')} ({duration(hours * 3600)})"
 
 
 def closing_lines(facts: Mapping[Any, Any]) -> Iterator[str]:

@@ -116,7 +116,7 @@ def _strict(name: str, sample: Sample, rng: Generator) -> list[Finding]:
 def _context(sample: Sample, rng: Generator) -> list[Finding]:
     n_clusterings, measures = sample.n_clusterings, [f"order_{order}_bits" for order in ORDERS]
     sample = sample.thinned(rng)
-    if reason := sample.why_no_order or "a source must be held out, and there is only one" * (not sample.sources.any()):
+    if reason := sample.why_no_prediction:
         return sample.lacking(CONTEXT, measures, reason)
     folds, steps = source_folds(sample.sources, rng=rng), sample.blocks.steps
     first, *others = _typings(sample, folds, n_clusterings, rng)
@@ -174,7 +174,7 @@ def _continuous(sample: Sample, rng: Generator) -> list[Finding]:
     if (features := sample.features) is None:
         return []
     sample = sample.thinned(rng)
-    if reason := sample.why_no_order or "a source must be held out, and there is only one" * (not sample.sources.any()):
+    if reason := sample.why_no_prediction:
         return sample.lacking(CONTINUOUS, ["next_r2"], reason)
     rows, folds = sample.blocks.rows, source_folds(sample.sources, rng=rng)
     found = predict_next(

@@ -170,8 +170,7 @@ def _opinions(model: Model, assessment: Assessment | None, vectors: Vectors, is_
     if assessment is None:
         return model.judge(vectors.values)
     parts = [assessment.opinions, *([] if is_labelled.all() else [model.judge(vectors.values[~is_labelled])])]
-    places = np.argsort(np.argsort(~is_labelled, kind="stable"))
-    return Opinions(*(np.concatenate(column)[places] for column in zip(*parts, strict=True)))
+    return Opinions.joined(parts, ~is_labelled)
 
 
 def _store(

@@ -126,17 +126,5 @@ def save_derived(
 def _searched(selection: Selection) -> pd.DataFrame:
     """What was looked through for the events still was."""
     catalogue = selection.survey.events.catalogue
-    parts = [
-        pd.DataFrame(
-            {
-                "recording_id": catalogue.ids[spans.rows],
-                "label": label,
-                "start_tick": spans.starts,
-                "stop_tick": pd.Series(spans.stops, dtype=object).mask(
-                    spans.stops == catalogue.n_ticks[spans.rows], None
-                ),
-            }
-        )
-        for (_, label), spans in selection.survey.searched.items()
-    ]
+    parts = [spans.as_searched(catalogue, label) for (_, label), spans in selection.survey.searched.items()]
     return pd.concat(parts).drop_duplicates()

@@ -47,7 +47,7 @@ class Model:
             self.fitted.judge(vectors[start : start + _CALLS_AT_ONCE, self.recipe.layer], self.recipe)
             for start in range(0, len(vectors), _CALLS_AT_ONCE)
         ]
-        return Opinions(*map(np.concatenate, zip(*parts, strict=True)))
+        return Opinions.joined(parts)
 
     def columns(self, opinions: Opinions) -> pd.DataFrame:
         """What is added to the events. `best_guess` names a class even for a stranger."""

@@ -71,6 +71,10 @@ class Sample:
             return f"the sequences hold {counted(n_pairs, 'pair')} of events, and it takes {FEWEST_PAIRS}"
         return None if np.ptp(self.types[self.blocks.rows]) else "all events are of one type"
 
+    @property
+    def why_no_prediction(self) -> str | None:
+        return self.why_no_order or (None if self.sources.any() else "a source must be held out, and there is only one")
+
 
 def keyed(seed: int, *names: object) -> Generator:
     """Seeded by what it is for, so that neither the workers nor the other corpora change it."""

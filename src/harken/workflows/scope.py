@@ -35,12 +35,7 @@ class Scope:
         return top if share == 1 else min(round(2 * top / share), max(top, _MOST_WANTED))
 
     def searched_for(self, label: str) -> pd.DataFrame:
-        """The spans, as a set stores them."""
-        rows, starts, stops = self.spans
-        ends = pd.Series(stops, dtype=object).mask(stops == self.catalogue.n_ticks[rows], None)
-        return pd.DataFrame(
-            {"recording_id": self.catalogue.ids[rows], "start_tick": starts, "stop_tick": ends, "label": label}
-        )
+        return self.spans.as_searched(self.catalogue, label)
 
     def covered(self, found: Mapping[str, Found]) -> pd.DataFrame:
         """What was searched for each label."""

@@ -7,9 +7,8 @@ from typing import TYPE_CHECKING
 import harken
 from harken.cli import shared
 from harken.cli.running import arguments_of, as_json, progress_line
-from harken.cli.summaries import cell, closing_lines
+from harken.cli.summaries import amount_of_audio, cell, closing_lines
 from harken.cli.text import columns
-from harken.core.words import counted, duration
 
 if TYPE_CHECKING:
     from harken.workflows.status import Status
@@ -41,7 +40,7 @@ def add_lines(status: "Status") -> Iterator[str]:
 
 
 def holdings(status: "Status") -> str:
-    return f"{counted(status.recordings, 'recording')} ({duration(status.hours * 3600)})"
+    return amount_of_audio(status.recordings, status.hours)
 
 
 def set_lines(status: "Status") -> Iterator[str]:

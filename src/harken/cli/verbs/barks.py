@@ -7,9 +7,9 @@ from typing import Any
 import harken
 from harken.cli import shared
 from harken.cli.running import arguments_of, as_json, kernel_progress
-from harken.cli.summaries import cell, closing_lines, more_line
+from harken.cli.summaries import amount_of_audio, cell, closing_lines, more_line
 from harken.cli.text import columns, plain
-from harken.core.words import counted, duration, some
+from harken.core.words import counted, some
 
 SUMMARY = "From phone videos to one page: when, how many barks, which dog, what kind."
 _SHOWN = 10
@@ -44,7 +44,7 @@ def run(options: Namespace) -> str:
 
 def _lines(facts: Mapping[Any, Any], *, has_page: bool) -> Iterator[str]:
     bouts, quiet = facts["bouts"], facts["without_barks"]
-    place = f"{counted(facts['recordings'], 'recording')} ({duration(facts['hours'] * 3600)})"
+    place = amount_of_audio(facts["recordings"], facts["hours"])
     if facts["dogs"]:
         yield f"{counted(facts['barks'], 'bark')} in {counted(bouts['dog'], 'bout')}, in {place}."
         if quiet:

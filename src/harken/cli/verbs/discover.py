@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import harken
 from harken.cli import shared
 from harken.cli.running import arguments_of, as_json, kernel_progress
-from harken.cli.summaries import cell, closing_lines, more_line
+from harken.cli.summaries import amount_of_audio, cell, closing_lines, more_line
 from harken.cli.text import columns, plain
-from harken.core.words import counted, duration
+from harken.core.words import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,7 +38,7 @@ def run(options: Namespace) -> str:
 
 def _lines(calls: "DataFrame") -> Iterator[str]:
     facts, groups = calls.attrs, calls.attrs["groups"]
-    place = f"{counted(facts['recordings'], 'recording')} ({duration(facts['hours'] * 3600)})"
+    place = amount_of_audio(facts["recordings"], facts["hours"])
     found = f"{counted(len(groups), 'recurring sound')} among {counted(len(calls), 'call')}"
     yield f"{found} in {place}, saved as the set {plain(facts['set'])}."
     if groups:

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import harken
 from harken.cli import shared
 from harken.cli.running import arguments_of, as_json, kernel_progress
-from harken.cli.summaries import closing_lines, hit_lines
+from harken.cli.summaries import amount_of_audio, closing_lines, hit_lines
 from harken.cli.text import plain
-from harken.core.words import counted, duration
+from harken.core.words import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -57,7 +57,7 @@ def find_json(hits: "DataFrame") -> dict[str, Any]:
 
 
 def find_lines(hits: "DataFrame") -> Iterator[str]:
-    searched = f"{counted(hits.attrs['recordings'], 'recording')} ({duration(hits.attrs['hours'] * 3600)})"
+    searched = amount_of_audio(hits.attrs["recordings"], hits.attrs["hours"])
     yield f"{counted(len(hits), 'hit')} in {searched}, saved as the set {plain(hits.attrs['set'])}."
     new = hits[hits["score"] < 1]  # Only the examples score 1.
     if len(new) < len(hits):

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import harken
 from harken.cli import shared
 from harken.cli.running import arguments_of, as_json, kernel_progress
-from harken.cli.summaries import cell, closing_lines, more_line
+from harken.cli.summaries import amount_of_audio, cell, closing_lines, more_line
 from harken.cli.text import columns, plain
-from harken.core.words import counted, duration
+from harken.core.words import counted
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -40,7 +40,7 @@ def run(options: Namespace) -> str:
 
 def _lines(calls: "DataFrame") -> Iterator[str]:
     facts, counts = calls.attrs, calls.attrs["counts"]
-    place = f"{counted(facts['recordings'], 'recording')} ({duration(facts['hours'] * 3600)})"
+    place = amount_of_audio(facts["recordings"], facts["hours"])
     if "bout" in calls:
         place, names = f"{counted(len(counts), 'bout')} of {place}", ["file", "label", "start_s", "end_s", "calls"]
     else:
